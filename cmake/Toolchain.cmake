@@ -1,0 +1,48 @@
+# Compiler and linker settings for every target of the project.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the layout of an installed one.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# -O1 compiles in about half the time of -O2, so only the code that loops over elements or steps
+# asks for more, with TAILRACE_HOT.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+set(TAILRACE_HOT $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${TAILRACE_SANITIZE}>>>:-O2>)
+
+# Integer tensors wrap on overflow, as TensorFlow's do. Fused multiply-adds appear only where a
+# kernel asks for them, so that scalar code rounds alike on every CPU.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fwrapv -fno-math-errno
+                    -ffp-contract=off -fno-semantic-interposition -ffunction-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(TAILRACE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TAILRACE_SANITIZE)
+  add_compile_options(-fsanitize=${TAILRACE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TAILRACE_SANITIZE})
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With relative paths, every checkout shares one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+                                  ${CCACHE})
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=gold TAILRACE_HAS_GOLD)
+if(TAILRACE_HAS_GOLD)
+  add_link_options(-fuse-ld=gold)
+endif()

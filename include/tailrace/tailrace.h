@@ -1,0 +1,9 @@
+#pragma once
+
+// The whole C++ API.
+
+#include "tailrace/error.h"
+#include "tailrace/graph.h"
+#include "tailrace/model.h"
+#include "tailrace/session.h"
+#include "tailrace/tensor.h"

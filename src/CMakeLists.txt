@@ -1,0 +1,48 @@
+# libtailrace.so: one object library for each layer, each seeing only those that it names.
+
+set(layers "")
+
+# Every .cc file under src/NAME. The other arguments are what it uses.
+function(tailrace_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  if(NOT sources)
+    add_library(tailrace_${name} INTERFACE)
+    return()
+  endif()
+  add_library(tailrace_${name} OBJECT ${sources})
+  target_link_libraries(tailrace_${name} PRIVATE tailrace_internal ${ARGN})
+  set(layers ${layers} tailrace_${name} PARENT_SCOPE)
+endfunction()
+
+# The private headers, for the layers, the doors and the tests.
+add_library(tailrace_internal INTERFACE)
+target_include_directories(tailrace_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tailrace_internal INTERFACE fmt::fmt)
+
+add_subdirectory(proto)
+
+tailrace_layer(base Threads::Threads)
+tailrace_layer(simd PkgConfig::Highway)
+tailrace_layer(tensor)
+tailrace_layer(formats tailrace_messages ZLIB::ZLIB JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::Zip
+               ${LEVELDB_LIBRARY} ${SNAPPY_LIBRARY} ${ISAL_LIBRARY})
+tailrace_layer(graph tailrace_messages)
+tailrace_layer(ops tailrace_messages Eigen3::Eigen PkgConfig::RE2 PkgConfig::Utf8proc
+               ${FARMHASH_LIBRARY} ${HIGHWAYHASH_LIBRARY})
+tailrace_layer(compile)
+tailrace_layer(runtime tailrace_messages)
+tailrace_layer(model tailrace_messages)
+
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc runtime/*.cc)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
+
+add_library(tailrace SHARED)
+add_library(tailrace::tailrace ALIAS tailrace)
+target_link_libraries(tailrace PRIVATE ${layers} tailrace_proto)
+target_compile_features(tailrace PUBLIC cxx_std_20)
+target_include_directories(tailrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(tailrace PRIVATE LINKER:-Bsymbolic-functions
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
+set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)

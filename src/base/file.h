@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+// Every failure throws an Error that names the file, with a code that follows errno: NOT_FOUND,
+// PERMISSION_DENIED, RESOURCE_EXHAUSTED for a full disk, FAILED_PRECONDITION for a folder.
+
+namespace tailrace {
+
+/// The whole of a file or pipe.
+std::string read_file(const std::string& path);
+
+/// Replaces the file as AtomicFile does.
+void write_file(const std::string& path, std::string_view contents);
+
+/// A file open for reading at any offset, from any thread.
+class InputFile {
+ public:
+  explicit InputFile(std::string path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  const std::string& path() const { return path_; }
+  std::uint64_t size() const { return size_; }
+  /// Fills `into`. Throws DATA_LOSS if the file ends first.
+  void read(std::uint64_t offset, std::span<std::byte> into) const;
+
+ private:
+  std::string path_;
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// A file that appears under its name whole or not at all, even across a crash. It is written
+/// under a temporary name beside it, which is removed unless commit() succeeds.
+class AtomicFile {
+ public:
+  /// Makes the folders that are missing.
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void append(std::string_view bytes);
+  /// Forces the contents to disk. After it only the rename is left to fail.
+  void sync();
+  /// Syncs, renames, and syncs the folder.
+  void commit();
+
+ private:
+  std::string path_;
+  std::string temporary_path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tailrace/tensor.pb.h"
+#include "tensor/tensors.h"
+
+// Tensors and shapes to and from their messages. A malformed message throws INVALID_ARGUMENT.
+
+namespace tailrace {
+
+Shape from_proto(const proto::TensorShapeProto& message);
+void to_proto(const Shape& shape, proto::TensorShapeProto& message);
+
+/// Variant elements come back as EncodedVariant objects.
+Tensor from_proto(const proto::TensorProto& message);
+/// As from_proto, but a large tensor_content is moved out of the message instead of being copied.
+Tensor take_from_proto(proto::TensorProto& message);
+/// Writes what TensorFlow's SerializeTensor would: plain elements go in tensor_content.
+void to_proto(const Tensor& tensor, proto::TensorProto& message);
+
+}  // namespace tailrace

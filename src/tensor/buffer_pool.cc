@@ -1,0 +1,58 @@
+#include "tensor/buffer_pool.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/arithmetic.h"
+
+namespace tailrace {
+namespace {
+
+// Sizes are rounded up to three significant bits, which gives four classes for each doubling and
+// bounds what ever-changing shapes can leave in a pool.
+constexpr int kClassesPerDoubling = 4;
+constexpr size_t kSmallest = 64;
+// A large tensor may take a buffer up to eight times its size. A network's later, smaller layers
+// then reuse the memory of its first ones.
+constexpr size_t kLarge = size_t{32} << 10U;
+constexpr size_t kLargerClassesTried = 3 * size_t{kClassesPerDoubling};
+
+std::atomic<uint64_t> next_pool_id{1};
+
+}  // namespace
+
+BufferPool::BufferPool() : id_(next_pool_id++) {}
+
+BufferPool::~BufferPool() {
+  for (Storage* storage : free_) {
+    while (storage != nullptr) detail::destroy(std::exchange(storage, storage->next_free_));
+  }
+}
+
+void BufferPool::allocate(Tensor& into, DType dtype, const Shape& shape, int64_t size) {
+  if (!is_plain(dtype)) {
+    into = Storage::allocate(dtype, shape);
+    return;
+  }
+  const size_t bytes = checked_mul(size, static_cast<int64_t>(size_of(dtype)));
+  const size_t last_byte = std::max(bytes, kSmallest) - 1;
+  const size_t shift = std::bit_width(last_byte) - 3;
+  const size_t leading_bits = last_byte >> shift;
+  const size_t size_class = (shift * kClassesPerDoubling) + leading_bits - kClassesPerDoubling;
+
+  const size_t last_tried =
+      std::min(size_class + (bytes >= kLarge ? kLargerClassesTried : 0), kSizeClasses - 1);
+  for (size_t tried = size_class; tried <= last_tried; ++tried) {
+    if (Storage* storage = free_[tried]) {
+      storage->attach(into, dtype, shape, size);
+      free_[tried] = storage->next_free_;
+      return;
+    }
+  }
+  Storage* storage = Storage::create((leading_bits + 1) << shift, false);
+  storage->pool_id_ = id_;
+  storage->size_class_ = static_cast<uint8_t>(size_class);
+  storage->attach(into, dtype, shape, size);
+}
+
+}  // namespace tailrace

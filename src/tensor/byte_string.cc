@@ -1,0 +1,71 @@
+#include "tailrace/byte_string.h"
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+namespace tailrace {
+namespace {
+
+// The low two bits of the first byte. Every kind keeps its size above them.
+enum Kind : std::uint8_t { kSmall = 0, kLarge = 1, kOffset = 2, kView = 3 };
+constexpr unsigned kKindBits = 2;
+constexpr std::size_t kSmallCapacity = 22;
+
+// C clients allocate and free large strings themselves, so the memory has to be malloc's.
+struct Large {
+  std::size_t size_and_kind;
+  std::size_t capacity;
+  char* data;
+};
+
+using Bytes = std::array<char, sizeof(Large)>;
+
+Kind kind_of(const Bytes& bytes) { return static_cast<Kind>(bytes[0] & 3); }
+
+template <class T>
+T field(const Bytes& bytes, std::size_t offset) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), &bytes[offset], sizeof value);
+  return value;
+}
+
+}  // namespace
+
+String::~String() {
+  if (kind_of(bytes_) == kLarge) std::free(field<Large>(bytes_, 0).data);
+}
+
+String& String::operator=(std::string_view text) {
+  String fresh;
+  if (text.size() <= kSmallCapacity) {
+    fresh.bytes_[0] = static_cast<char>(text.size() << kKindBits);
+    text.copy(&fresh.bytes_[1], text.size());
+  } else {
+    auto* data = static_cast<char*>(std::malloc(text.size() + 1));
+    if (data == nullptr) throw std::bad_alloc();
+    data[text.copy(data, text.size())] = '\0';
+    const Large large{(text.size() << kKindBits) | kLarge, text.size(), data};
+    std::memcpy(fresh.bytes_.data(), &large, sizeof large);
+  }
+  bytes_.swap(fresh.bytes_);
+  return *this;
+}
+
+std::string_view String::view() const noexcept {
+  switch (kind_of(bytes_)) {
+    case kSmall:
+      return {&bytes_[1], std::size_t{field<std::uint8_t>(bytes_, 0)} >> kKindBits};
+    case kLarge:
+      return {field<Large>(bytes_, 0).data, field<std::size_t>(bytes_, 0) >> kKindBits};
+    case kOffset:
+      return {bytes_.data() + field<std::uint32_t>(bytes_, 4),
+              field<std::uint32_t>(bytes_, 0) >> kKindBits};
+    case kView:
+      break;
+  }
+  return {field<const char*>(bytes_, 8), field<std::size_t>(bytes_, 0) >> kKindBits};
+}
+
+}  // namespace tailrace

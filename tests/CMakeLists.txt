@@ -1,0 +1,20 @@
+# One program for each folder: tests/NAME/**.cc becomes bin/NAME_test.
+
+find_package(GTest REQUIRED)
+
+file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders support)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${folder}_test ${sources})
+  target_include_directories(${folder}_test PRIVATE .)
+  target_link_libraries(${folder}_test PRIVATE tailrace tailrace_internal tailrace_messages
+                        GTest::gtest_main)
+  # Unoptimised tests compile several times faster.
+  target_compile_options(${folder}_test PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
