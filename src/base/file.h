@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Every failure throws an Error that names the file, with a code that follows errno: NOT_FOUND,
 // PERMISSION_DENIED, RESOURCE_EXHAUSTED for a full disk, FAILED_PRECONDITION for a folder.
@@ -16,6 +17,19 @@ std::string read_file(const std::string& path);
 
 /// Replaces the file as AtomicFile does.
 void write_file(const std::string& path, std::string_view contents);
+
+/// Whether there is a file, and not a folder, at `path`.
+bool is_file(const std::string& path);
+
+/// The paths that match a shell pattern, sorted.
+std::vector<std::string> matching_paths(const std::string& pattern);
+
+/// Removes a file or an empty folder if it can.
+void try_remove(const std::string& path) noexcept;
+
+/// Gives `to` the contents of `from` as AtomicFile would: by a hard link where the file system has
+/// them, and otherwise by a copy.
+void duplicate_file(const std::string& from, const std::string& to);
 
 /// A file open for reading at any offset, from any thread.
 class InputFile {
@@ -37,7 +51,8 @@ class InputFile {
 };
 
 /// A file that appears under its name whole or not at all, even across a crash. It is written
-/// under a temporary name beside it, which is removed unless commit() succeeds.
+/// under a temporary name beside it, which is removed unless commit() succeeds. A symbolic link
+/// is followed and permissions are kept. A pipe or a device is written directly.
 class AtomicFile {
  public:
   /// Makes the folders that are missing.
@@ -54,7 +69,8 @@ class AtomicFile {
 
  private:
   std::string path_;
-  std::string temporary_path_;
+  std::string target_;          // Where path_ leads.
+  std::string temporary_path_;  // Empty if there is nothing to rename.
   int descriptor_ = -1;
 };
 

@@ -30,7 +30,26 @@ class StridedCopy {
   void operator()(const Tensor& from, Tensor& to, int64_t from_shift = 0,
                   int64_t to_shift = 0) const;
 
+  /// One loop of the copy. The steps count bytes.
+  struct Axis {
+    int64_t count = 1;
+    int64_t from = 0;
+    int64_t to = 0;
+  };
+  /// Runs the two innermost loops.
+  using Plane = void (*)(const char* from, char* to, Axis rows, Axis columns);
+
  private:
+  void run(size_t axis, const char* from, char* to, int64_t split_count) const;
+
+  DType dtype_;
+  int64_t element_size_;
+  int64_t from_offset_;
+  int64_t to_offset_;
+  std::vector<Axis> axes_;  // Outermost first. At least two, or none for an empty box.
+  Plane plane_ = nullptr;
+  size_t split_axis_ = 0;  // The axis that threads share.
+  int64_t cycles_ = 0;
 };
 
 /// The copy that puts axis `permutation[i]` of a tensor of `shape` at axis i.
