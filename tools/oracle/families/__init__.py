@@ -1,0 +1,1 @@
+"""Case generators, one file for each family of ops. Every file here is found by itself."""
