@@ -1,0 +1,41 @@
+# The front of the project. Everything here also works with plain cmake and ctest.
+
+PRESET ?= release
+PREFIX ?= /usr/local
+BUILD := build/$(PRESET)
+
+.PHONY: all configure demo test lint format bench oracle install
+.NOTPARALLEL:
+
+all: configure
+	cmake --build $(BUILD)
+
+configure:
+	@tools/install-packages build
+	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) >/dev/null
+
+demo: all
+	examples/demo/run $(BUILD)
+
+test: all
+	ctest --preset $(PRESET)
+
+lint: configure
+	@tools/install-packages lint python
+	tools/lint --build $(BUILD)
+
+format:
+	@tools/install-packages lint python
+	tools/lint --fix
+
+bench: all
+	@tools/install-packages bench python
+	tools/bench/run $(BUILD)
+
+oracle: all
+	@tools/install-packages python
+	python="$${ORACLE_PYTHON:-$$(tools/venv oracle tools/oracle/requirements.txt)}" && \
+	  "$$python" -m tools.oracle --library $(BUILD)/lib/libtensorflow.so.2 $(ARGS)
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
