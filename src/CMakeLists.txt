@@ -35,6 +35,8 @@ tailrace_layer(model tailrace_messages)
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc runtime/*.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
+# LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
+set_source_files_properties(formats/table.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
 
 add_library(tailrace SHARED)
 add_library(tailrace::tailrace ALIAS tailrace)

@@ -136,6 +136,13 @@ bool is_file(const std::string& path) {
   return stat(c_path(path), &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return stat(c_path(a), &first) == 0 && stat(c_path(b), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 std::vector<std::string> matching_paths(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
@@ -160,7 +167,7 @@ void duplicate_file(const std::string& from, const std::string& to) {
     return;
   }
   const InputFile source(from);
-  AtomicFile copy(to);
+  AtomicFile copy(to, AtomicFile::Link::kReplace);
   std::string chunk;
   for (uint64_t done = 0; done < source.size(); done += chunk.size()) {
     chunk.resize(std::min<uint64_t>(kChunk, source.size() - done));
@@ -198,7 +205,7 @@ void InputFile::read(uint64_t offset, std::span<std::byte> into) const {
   }
 }
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_) {
+AtomicFile::AtomicFile(std::string path, Link link) : path_(std::move(path)), target_(path_) {
   if (path_.empty()) fail_file("write", path_, ENOENT);
   struct stat old{};
   const bool exists = stat(c_path(path_), &old) == 0;
@@ -206,7 +213,7 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_
     descriptor_ = open_file(path_, O_WRONLY);
   } else {
     const std::unique_ptr<char, void (*)(void*)> real(realpath(path_.c_str(), nullptr), std::free);
-    if (real) target_ = real.get();
+    if (real && link == Link::kFollow) target_ = real.get();
     make_folders_of(target_);
     temporary_path_ = temporary_beside(target_);
     descriptor_ = open_file(temporary_path_, O_WRONLY | O_CREAT | O_EXCL);

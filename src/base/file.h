@@ -21,13 +21,16 @@ void write_file(const std::string& path, std::string_view contents);
 /// Whether there is a file, and not a folder, at `path`.
 bool is_file(const std::string& path);
 
+/// Whether both paths lead to one file that exists.
+bool is_same_file(const std::string& a, const std::string& b);
+
 /// The paths that match a shell pattern, sorted.
 std::vector<std::string> matching_paths(const std::string& pattern);
 
 /// Removes a file or an empty folder if it can.
 void try_remove(const std::string& path) noexcept;
 
-/// Gives `to` the contents of `from` as AtomicFile would: by a hard link where the file system has
+/// Gives `to` the contents of `from` in one atomic step: by a hard link where the file system has
 /// them, and otherwise by a copy.
 void duplicate_file(const std::string& from, const std::string& to);
 
@@ -51,12 +54,15 @@ class InputFile {
 };
 
 /// A file that appears under its name whole or not at all, even across a crash. It is written
-/// under a temporary name beside it, which is removed unless commit() succeeds. A symbolic link
-/// is followed and permissions are kept. A pipe or a device is written directly.
+/// under a temporary name beside it, which is removed unless commit() succeeds. Permissions are
+/// kept. A pipe or a device is written directly.
 class AtomicFile {
  public:
+  /// What happens to a symbolic link at the path.
+  enum class Link : std::uint8_t { kFollow, kReplace };
+
   /// Makes the folders that are missing.
-  explicit AtomicFile(std::string path);
+  explicit AtomicFile(std::string path, Link link = Link::kFollow);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();

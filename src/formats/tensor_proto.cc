@@ -29,15 +29,16 @@ Handle decode_variant(const proto::VariantTensorDataProto& message, int depth) {
   return variant;
 }
 
-std::string encode_handle(const Handle& handle) {
-  if (!handle) return {};
-  const auto* variant = dynamic_cast<const EncodedVariant*>(handle.get());
-  if (variant == nullptr) fail(Code::kUnimplemented, "cannot serialize {}", handle->describe());
+Handle decode_variant(std::string_view bytes, int depth) {
   proto::VariantTensorDataProto message;
-  message.set_type_name(variant->type_name);
-  message.set_metadata(variant->metadata);
-  for (const Tensor& tensor : variant->tensors) to_proto(tensor, *message.add_tensors());
-  return serialize(message);
+  parse_binary(bytes, message, "variant");
+  return decode_variant(message, depth);
+}
+
+template <class T, class List>
+void set_list(const Tensor& tensor, List* list) {
+  const auto* values = static_cast<const T*>(tensor.raw());
+  list->Add(values, values + (tensor.bytes().size() / sizeof(T)));
 }
 
 // Strings and handles: every element's length as a varint, then every element's bytes.
@@ -52,9 +53,7 @@ Tensor from_delimited(std::string_view content, DType dtype, const Shape& shape,
     if (dtype == kString) {
       tensor.data<String>()[i] = body;
     } else if (dtype == kVariant) {
-      proto::VariantTensorDataProto variant;
-      parse_binary(body, variant, "variant");
-      tensor.data<Handle>()[i] = decode_variant(variant, depth);
+      tensor.data<Handle>()[i] = decode_variant(body, depth);
     }
   }
   require(bodies.rest.empty(), "tensor_content has {} bytes too many", bodies.rest.size());
@@ -183,12 +182,12 @@ void to_proto(const Tensor& tensor, proto::TensorProto& message) {
   message.set_dtype(static_cast<proto::DataType>(tensor.dtype()));
   to_proto(tensor.shape(), *message.mutable_tensor_shape());
   if (tensor.dtype() == kString) {
-    for (const String& text : tensor.values<String>()) message.add_string_val(text.str());
+    to_value_list(tensor, message);
   } else if (kHandles.has(tensor.dtype())) {
     std::string lengths;
     std::string bodies;
     for (const Handle& handle : tensor.values<Handle>()) {
-      const std::string body = encode_handle(handle);
+      const std::string body = serialize_variant(handle);
       append_varint(lengths, body.size());
       bodies += body;
     }
@@ -197,5 +196,50 @@ void to_proto(const Tensor& tensor, proto::TensorProto& message) {
     message.mutable_tensor_content()->assign(as_text(tensor.bytes()));
   }
 }
+
+void to_value_list(const Tensor& tensor, proto::TensorProto& message) {
+  switch (tensor.dtype()) {
+    case kFloat32:
+      return set_list<float>(tensor, message.mutable_float_val());
+    case kFloat64:
+      return set_list<double>(tensor, message.mutable_double_val());
+    case kComplex64:
+      return set_list<float>(tensor, message.mutable_scomplex_val());
+    case kComplex128:
+      return set_list<double>(tensor, message.mutable_dcomplex_val());
+    case kInt64:
+      return set_list<int64_t>(tensor, message.mutable_int64_val());
+    case kUInt32:
+      return set_list<uint32_t>(tensor, message.mutable_uint32_val());
+    case kUInt64:
+      return set_list<uint64_t>(tensor, message.mutable_uint64_val());
+    case kBool:
+      return set_list<bool>(tensor, message.mutable_bool_val());
+    case kFloat16:
+    case kBFloat16:
+      return set_list<uint16_t>(tensor, message.mutable_half_val());
+    case kString:
+      for (const String& text : tensor.values<String>()) message.add_string_val(text.str());
+      return;
+    default:
+      if (!kFloat8s.has(tensor.dtype())) {
+        return set_list<int32_t>(tensor.cast(kInt32), message.mutable_int_val());
+      }
+      message.mutable_float8_val()->assign(as_text(tensor.bytes()));
+  }
+}
+
+std::string serialize_variant(const Handle& handle) {
+  if (!handle) return {};
+  const auto* variant = dynamic_cast<const EncodedVariant*>(handle.get());
+  if (variant == nullptr) fail(Code::kUnimplemented, "cannot serialize {}", handle->describe());
+  proto::VariantTensorDataProto message;
+  message.set_type_name(variant->type_name);
+  message.set_metadata(variant->metadata);
+  for (const Tensor& tensor : variant->tensors) to_proto(tensor, *message.add_tensors());
+  return serialize(message);
+}
+
+Handle parse_variant(std::string_view bytes) { return decode_variant(bytes, 0); }
 
 }  // namespace tailrace

@@ -27,5 +27,11 @@ Tensor take_from_proto(proto::TensorProto& message);
 /// Writes what TensorFlow's SerializeTensor would: plain elements go in tensor_content.
 /// Throws UNIMPLEMENTED for a handle to anything but an EncodedVariant.
 void to_proto(const Tensor& tensor, proto::TensorProto& message);
+/// Writes the elements alone, into the dtype's list of values. Not for handles.
+void to_value_list(const Tensor& tensor, proto::TensorProto& message);
+
+/// One variant element to and from a serialized VariantTensorDataProto.
+std::string serialize_variant(const Handle& handle);
+Handle parse_variant(std::string_view bytes);
 
 }  // namespace tailrace
