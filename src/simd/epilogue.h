@@ -28,6 +28,9 @@ struct Activation {
     return {.kind = Kind::kUnary, .op = op};
   }
 
+  /// Kernels clamp in registers, and leave the other kinds to activate().
+  constexpr bool needs_own_pass() const { return kind > Kind::kClamp; }
+
   Kind kind = Kind::kNone;
   UnaryOp op = UnaryOp::kAbs;
   float low = -kInfinity;

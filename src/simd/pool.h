@@ -9,7 +9,7 @@
 
 namespace tailrace::simd {
 
-/// NaN if the window holds one. A window of nothing but padding gives the lowest finite float.
+/// NaN if the window holds one. As in TensorFlow, no result is below the lowest finite float.
 void max_pool(const Window& window, std::int64_t channels, const float* image,
               const OutputImage& output);
 

@@ -1,0 +1,78 @@
+#include "simd/gemm.h"
+
+#include <algorithm>
+
+#include "simd/product.h"
+
+namespace tailrace::simd {
+namespace {
+
+/// Up to this many rows, dot products with a transposed B cost less than packing it, provided that
+/// k is long enough to pay for adding up each one's lanes.
+constexpr int64_t kRowsForDots = 4;
+constexpr int64_t kDepthForDots = 16;
+
+void multiply_by_dots(const Product& p, Range rows, Range columns) {
+  // Few enough rows of B to stay in the cache from one row of A to the next.
+  constexpr int64_t kGroup = 32;
+  for (int64_t j = columns.begin; j < columns.end; j += kGroup) {
+    const int64_t count = std::min(kGroup, columns.end - j);
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      float sums[kGroup];
+      dot_products(p.a.data + (row * p.a.stride), p.b.data + (j * p.b.stride), p.b.stride, p.k,
+                   sums, count);
+      const Epilogue epilogue = moved_to(p.epilogue, row, j);
+      float* c = p.c + (row * p.c_stride) + j;
+      for (int64_t i = 0; i < count; ++i) {
+        if (epilogue.bias != nullptr) sums[i] += epilogue.bias[i];
+        c[i] = epilogue.residual == nullptr ? sums[i] : sums[i] + epilogue.residual[i];
+      }
+      activate(epilogue.activation, c, 1, count, count);
+    }
+  }
+}
+
+Matrix within_batch(Matrix matrix, int64_t index) {
+  matrix.data += index * matrix.batch_stride;
+  return matrix;
+}
+
+void multiply(GemmShape shape, const Matrix& a, Matrix b, bool packed, const OutputMatrix& c,
+              const Epilogue& epilogue) {
+  // Products that share B and lie one below the other are one tall product.
+  if (b.batch_stride == 0 && !a.transposed && a.batch_stride == shape.m * a.stride &&
+      c.batch_stride == shape.m * c.stride) {
+    shape.m *= shape.batch;
+    shape.batch = 1;
+  }
+  // A dense column is a transposed row.
+  if (shape.n == 1 && b.stride == 1) b.transposed = true;
+  const bool by_dots = b.transposed && !a.transposed && shape.k >= kDepthForDots &&
+                       (shape.m <= kRowsForDots || shape.n == 1);
+  for_each_part(shape, [&](int64_t index, Range rows, Range columns) {
+    const Product product{.m = shape.m,
+                          .n = shape.n,
+                          .k = shape.k,
+                          .a = within_batch(a, index),
+                          .b = within_batch(b, index),
+                          .packed = packed,
+                          .c = c.data + (index * c.batch_stride),
+                          .c_stride = c.stride,
+                          .epilogue = moved_to(epilogue, index * shape.m, 0)};
+    (by_dots ? multiply_by_dots : multiply_part)(product, rows, columns);
+  });
+}
+
+}  // namespace
+
+void gemm(const GemmShape& shape, const Matrix& a, const Matrix& b, const OutputMatrix& c,
+          const Epilogue& epilogue) {
+  multiply(shape, a, b, false, c, epilogue);
+}
+
+void gemm_packed(const GemmShape& shape, const Matrix& a, const float* packed_b,
+                 const OutputMatrix& c, const Epilogue& epilogue) {
+  multiply(shape, a, {.data = packed_b}, true, c, epilogue);
+}
+
+}  // namespace tailrace::simd

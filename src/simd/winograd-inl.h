@@ -1,0 +1,114 @@
+// Winograd's minimal filtering along one axis. A 3-tap correlation is output(input(d) * filter(g)),
+// where * multiplies element by element.
+
+#if defined(TAILRACE_SIMD_WINOGRAD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TAILRACE_SIMD_WINOGRAD_INL_H
+#undef TAILRACE_SIMD_WINOGRAD_INL_H
+#else
+#define TAILRACE_SIMD_WINOGRAD_INL_H
+#endif
+
+#include <array>
+#include <numbers>
+
+#include "simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tailrace::simd::HWY_NAMESPACE {
+
+template <int kCount>
+using Vecs = std::array<Vec, kCount>;
+
+/// F(2, 3), at the points 0, 1, -1 and infinity.
+struct Winograd2 {
+  static constexpr int kOut = 2;
+  static constexpr int kIn = 4;
+
+  static HWY_INLINE Vecs<kIn> input(const Vecs<kIn>& d) {
+    return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
+  }
+  static HWY_INLINE Vecs<kIn> filter(const Vecs<3>& g) {
+    return {g[0], (g[0] + g[2] + g[1]) * splat(0.5F), (g[0] + g[2] - g[1]) * splat(0.5F), g[2]};
+  }
+  static HWY_INLINE Vecs<kOut> output(const Vecs<kIn>& m) {
+    return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]};
+  }
+};
+
+/// F(4, 3), at the points 0, p, -p, q, -q and infinity. With p q = 1 the transforms' entries stay
+/// nearer to 1 than with the textbook's 1 and 2, and so round less for the same work.
+struct Winograd4 {
+  static constexpr int kOut = 4;
+  static constexpr int kIn = 6;
+  static constexpr float kQ = std::numbers::sqrt2_v<float>;
+  static constexpr float kP = kQ / 2;
+  static constexpr float kPP = 0.5F;
+  static constexpr float kQQ = 2;
+
+  /// a + factor b
+  static HWY_INLINE Vec plus(Vec a, float factor, Vec b) {
+    return factor < 0 ? hn::NegMulAdd(splat(-factor), b, a) : hn::MulAdd(splat(factor), b, a);
+  }
+
+  static HWY_INLINE Vecs<kIn> input(const Vecs<kIn>& d) {
+    const Vec p_even = plus(d[4], -kQQ, d[2]);
+    const Vec p_odd = plus(d[3], -kQQ, d[1]);
+    const Vec q_even = plus(d[4], -kPP, d[2]);
+    const Vec q_odd = plus(d[3], -kPP, d[1]);
+    return {plus(d[0] + d[4], -(kPP + kQQ), d[2]),
+            plus(p_even, kP, p_odd),
+            plus(p_even, -kP, p_odd),
+            plus(q_even, kQ, q_odd),
+            plus(q_even, -kQ, q_odd),
+            plus(d[1] + d[5], -(kPP + kQQ), d[3])};
+  }
+
+  static HWY_INLINE Vecs<kIn> filter(const Vecs<3>& g) {
+    const Vec p_scale = splat(1 / (2 * kPP * (kPP - kQQ)));
+    const Vec q_scale = splat(1 / (2 * kQQ * (kQQ - kPP)));
+    const Vec p_even = plus(g[0], kPP, g[2]);
+    const Vec q_even = plus(g[0], kQQ, g[2]);
+    return {g[0],
+            plus(p_even, kP, g[1]) * p_scale,
+            plus(p_even, -kP, g[1]) * p_scale,
+            plus(q_even, kQ, g[1]) * q_scale,
+            plus(q_even, -kQ, g[1]) * q_scale,
+            g[2]};
+  }
+
+  static HWY_INLINE Vecs<kOut> output(const Vecs<kIn>& m) {
+    const Vec p_even = m[1] + m[2];
+    const Vec p_odd = (m[1] - m[2]) * splat(kP);
+    const Vec q_even = m[3] + m[4];
+    const Vec q_odd = (m[3] - m[4]) * splat(kQ);
+    return {m[0] + p_even + q_even, p_odd + q_odd, plus(p_even * splat(kPP), kQQ, q_even),
+            plus(plus(m[5], kPP, p_odd), kQQ, q_odd)};
+  }
+};
+
+/// Applies a transform to the columns of a square and then to the rows: get(row, column) reads the
+/// square and put(value, row, column) takes the result.
+template <int kFrom, int kTo, Vecs<kTo> (*kTransform)(const Vecs<kFrom>&), class Get, class Put>
+HWY_INLINE void transform_square(const Get& get, const Put& put) {
+  Vecs<kFrom> rows[kTo];
+  TAILRACE_UNROLL
+  for (int x = 0; x < kFrom; ++x) {
+    Vecs<kFrom> column;
+    TAILRACE_UNROLL
+    for (int y = 0; y < kFrom; ++y) column[y] = get(y, x);
+    const Vecs<kTo> result = kTransform(column);
+    TAILRACE_UNROLL
+    for (int y = 0; y < kTo; ++y) rows[y][x] = result[y];
+  }
+  // Left as a loop: the rows do not fit in the registers anyway, and the code is a third the size.
+  _Pragma("GCC unroll 1") for (int y = 0; y < kTo; ++y) {
+    const Vecs<kTo> result = kTransform(rows[y]);
+    TAILRACE_UNROLL
+    for (int x = 0; x < kTo; ++x) put(result[x], y, x);
+  }
+}
+
+}  // namespace tailrace::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,200 @@
+#include "simd/convolution.h"
+#include "simd/pool.h"
+#include "simd/twins.h"
+
+namespace tailrace::simd {
+namespace {
+
+WindowAxis axis_of(int64_t input, int64_t taps, int64_t stride, int64_t dilation, int64_t before,
+                   int64_t after) {
+  const int64_t room = input + before + after - ((taps - 1) * dilation) - 1;
+  return {input, room < 0 ? 0 : (room / stride) + 1, taps, stride, dilation, before};
+}
+
+WindowAxis random_axis(Random& random, int64_t longest) {
+  const int64_t input = random.between(0, longest);
+  const int64_t taps = random.among({1, 1, 2, 3, 3, 5, 7});
+  const int64_t stride = random.among({1, 1, 2, 2, 3});
+  const int64_t dilation = random.among({1, 1, 1, 2});
+  const int64_t before = random.between(0, taps);
+  return axis_of(input, taps, stride, dilation, before, random.between(0, taps));
+}
+
+Window random_window(Random& random) {
+  return {random.between(1, 2), random_axis(random, 6), random_axis(random, 18)};
+}
+
+Window square_window(int64_t batch, int64_t side, int64_t taps, int64_t stride = 1) {
+  const WindowAxis axis = axis_of(side, taps, stride, 1, taps / 2, taps / 2);
+  return {batch, axis, axis};
+}
+
+int64_t input_pixels(const Window& w) { return w.batch * w.height.input * w.width.input; }
+int64_t output_pixels(const Window& w) { return w.batch * w.height.output * w.width.output; }
+
+struct Tap {
+  int64_t index;
+  int64_t pixel;
+};
+
+/// The taps of an output pixel that are inside the image.
+std::vector<Tap> taps_of(const Window& window, int64_t pixel) {
+  const WindowAxis& h = window.height;
+  const WindowAxis& w = window.width;
+  std::vector<Tap> taps;
+  for (int64_t i = 0; i < h.taps * w.taps; ++i) {
+    const int64_t y =
+        (pixel / w.output % h.output * h.stride) + (i / w.taps * h.dilation) - h.pad_before;
+    const int64_t x = (pixel % w.output * w.stride) + (i % w.taps * w.dilation) - w.pad_before;
+    if (y < 0 || y >= h.input || x < 0 || x >= w.input) continue;
+    taps.push_back({i, (((pixel / w.output / h.output * h.input) + y) * w.input) + x});
+  }
+  return taps;
+}
+
+/// A grouped convolution. A depthwise one has a group for each channel, and the same filter layout.
+struct ConvolutionCase {
+  ConvolutionCase(Random& random, const Window& window, int64_t inputs, int64_t outputs_each,
+                  int64_t groups, bool scaled)
+      : shape{window.height.taps, window.width.taps, inputs, outputs_each * groups, groups},
+        terms(shape.height * shape.width * inputs),
+        image(random.floats(input_pixels(window) * inputs * groups)),
+        filter(random.floats(terms * shape.outputs)),
+        scale(random.floats(scaled ? shape.outputs : 0)),
+        output(random, output_pixels(window), shape.outputs) {
+    for (int64_t pixel = 0; pixel < output_pixels(window); ++pixel) {
+      const std::vector<Tap> taps = taps_of(window, pixel);
+      for (int64_t o = 0; o < shape.outputs; ++o) {
+        double sum = 0;
+        for (const Tap& tap : taps) {
+          const float* x = image.data() + (((tap.pixel * groups) + (o / outputs_each)) * inputs);
+          const float* w = filter.data() + (tap.index * inputs * shape.outputs);
+          for (int64_t i = 0; i < inputs; ++i) sum += double{x[i]} * w[(i * shape.outputs) + o];
+        }
+        output.set_sum(pixel, o, scaled ? sum * scale[o] : sum);
+      }
+    }
+  }
+
+  FilterShape shape;
+  int64_t terms;
+  Floats image;
+  Floats filter;
+  Floats scale;
+  EpilogueCase output;
+};
+
+void check_convolution(Random& random, const Window& window, int64_t inputs, int64_t outputs_each,
+                       int64_t groups = 1, FilterForm form = FilterForm::kDirect) {
+  SCOPED_TRACE(testing::Message() << inputs << " to " << outputs_each << " channels");
+  const ConvolutionCase c(random, window, inputs, outputs_each, groups, random.one_in(2));
+  const double error_growth = form == FilterForm::kWinograd4 ? 8 : 1;
+  c.output.expect(
+      c.terms,
+      [&](float* data, const Epilogue& epilogue) {
+        Floats packed(packed_filter_size(c.shape, form), kNaN);
+        pack_filter(c.shape, form, c.filter.data(), c.scale.empty() ? nullptr : c.scale.data(),
+                    packed.data());
+        convolve(window, c.shape, form, c.image.data(), packed.data(), {data, c.output.stride()},
+                 epilogue);
+      },
+      error_growth);
+}
+
+TEST(Convolution, SmallShapes) {
+  Random random;
+  for (int trial = 0; trial < 200; ++trial) {
+    SCOPED_TRACE(trial);
+    const Window window = random_window(random);
+    const int64_t inputs = random.among({0, 1, 3, 3, 8, 13});
+    const int64_t outputs = random.between(0, 35);
+    check_convolution(random, window, inputs, outputs, random.among({1, 1, 1, 2}));
+  }
+}
+
+TEST(Convolution, ShapesThatAreBlockedAndSplit) {
+  Random random;
+  check_convolution(random, square_window(1, 40, 7, 2), 3, 24);
+  check_convolution(random, square_window(1, 20, 11), 1, 9);
+  check_convolution(random, square_window(2, 5, 3), 131, 35);
+  check_convolution(random, square_window(1, 3, 3), 700, 9);
+  check_convolution(random, square_window(2, 12, 1), 30, 40, 2);
+}
+
+TEST(Convolution, Winograd) {
+  Random random;
+  for (const FilterForm form : {FilterForm::kWinograd2, FilterForm::kWinograd4}) {
+    const auto axis = [&] {
+      const int64_t input = random.between(0, 10);
+      const int64_t before = random.between(0, 3);
+      return axis_of(input, 3, 1, 1, before, random.between(0, 3));
+    };
+    for (int trial = 0; trial < 30; ++trial) {
+      const Window window{random.between(1, 2), axis(), axis()};
+      const int64_t inputs = random.between(0, 19);
+      check_convolution(random, window, inputs, random.between(0, 35), 1, form);
+    }
+    check_convolution(random, square_window(1, 33, 3), 16, 17, 1, form);
+    check_convolution(random, square_window(1, 7, 3), 50, 139, 1, form);
+  }
+}
+
+TEST(Convolution, TheFormFollowsFromTheFilter) {
+  EXPECT_EQ(best_filter_form({3, 3, 64, 64}, true), FilterForm::kWinograd4);
+  EXPECT_EQ(best_filter_form({3, 3, 512, 512}, true), FilterForm::kWinograd2);
+  EXPECT_EQ(best_filter_form({3, 3, 1024, 1024}, true), FilterForm::kDirect);
+  EXPECT_EQ(best_filter_form({3, 3, 64, 64}, false), FilterForm::kDirect);
+  EXPECT_EQ(best_filter_form({3, 3, 64, 64, 2}, true), FilterForm::kDirect);
+  EXPECT_EQ(best_filter_form({3, 3, 3, 64}, true), FilterForm::kDirect);
+  EXPECT_EQ(best_filter_form({5, 5, 64, 64}, true), FilterForm::kDirect);
+}
+
+TEST(Convolution, Depthwise) {
+  Random random;
+  for (int trial = 0; trial < 250; ++trial) {
+    SCOPED_TRACE(trial);
+    const Window window = trial == 0 ? square_window(2, 23, 3) : random_window(random);
+    const int64_t channels = trial == 0 ? 35 : random.between(0, 35);
+    const int64_t multiplier = random.among({1, 1, 1, 1, 2, 3});
+    const ConvolutionCase c(random, window, 1, multiplier, channels, false);
+    c.output.expect(c.terms, [&](float* data, const Epilogue& epilogue) {
+      convolve_depthwise(window, channels, multiplier, c.image.data(), c.filter.data(),
+                         {data, c.output.stride()}, epilogue);
+    });
+  }
+}
+
+TEST(Pool, IgnoresPadding) {
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    SCOPED_TRACE(trial);
+    const bool average = trial % 2 == 0;
+    const Window window = trial < 2 ? square_window(1, 16, 3) : random_window(random);
+    const int64_t channels = random.between(trial < 2 ? 64 : 0, 75);
+    const int64_t stride = channels + 1;
+    Floats image = random.floats(input_pixels(window) * channels);
+    if (!image.empty()) image[random.between(0, std::ssize(image) - 1)] = kNaN;
+    Doubles expected(output_pixels(window) * stride, kUntouched);
+    for (int64_t pixel = 0; pixel < output_pixels(window); ++pixel) {
+      const std::vector<Tap> taps = taps_of(window, pixel);
+      for (int64_t c = 0; c < channels; ++c) {
+        double sum = 0;
+        float largest = std::numeric_limits<float>::lowest();
+        for (const Tap& tap : taps) {
+          sum += image[(tap.pixel * channels) + c];
+          largest = std::max(largest, image[(tap.pixel * channels) + c]);
+        }
+        expected[(pixel * stride) + c] =
+            average || std::isnan(sum) ? sum / static_cast<double>(taps.size()) : largest;
+      }
+    }
+    expect_twin(expected, {average ? 3e-7 : 0}, [&] {
+      Floats output(expected.size(), kUntouched);
+      (average ? average_pool : max_pool)(window, channels, image.data(), {output.data(), stride});
+      return output;
+    });
+  }
+}
+
+}  // namespace
+}  // namespace tailrace::simd
