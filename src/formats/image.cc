@@ -82,9 +82,9 @@ Tensor decode_bmp(std::string_view bytes, int channels) {
   require(bits == 8 || bits == 24 || bits == 32,
           "a BMP image must have 8, 24 or 32 bits per pixel, not {}", bits);
   const int stored = bits / 8;
+  require(channels == 0 || channels == 3 || channels == 4,
+          "channels must be 0, 3 or 4 for a BMP image, not {}", channels);
   if (channels == 0) channels = stored;
-  require(channels == stored || channels == 3 || channels == 4,
-          "a BMP image with {} channels cannot be decoded to {}", stored, channels);
   const int64_t height = std::abs(signed_height);
   require(width > 0 && height > 0, "the BMP image has size {} x {}", width, height);
   check_image_size({height, width, channels});

@@ -76,6 +76,7 @@ std::string encode_png(const Tensor& image, int compression = -1);
 Tensor decode_gif(std::string_view bytes, bool first_frame_only = false);
 
 /// Uncompressed, with 8, 24 or 32 bits per pixel. Eight-bit values count as grey levels.
+/// `channels` is 0, 3 or 4.
 Tensor decode_bmp(std::string_view bytes, int channels = 0);
 
 /// For the decoders: throws if pixels of this shape would reach kImageValueLimit.

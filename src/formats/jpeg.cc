@@ -16,6 +16,8 @@ namespace {
 
 // Each scan of a progressive file costs a pass over the image. Encoders write about ten.
 constexpr int kMostScans = 500;
+// Recovery reads a file's last bytes over again, which for some bytes would never end.
+constexpr size_t kMostReread = size_t{1} << 24U;
 
 // libjpeg reports an error by a long jump, which this turns into an exception.
 class Errors : public jpeg_error_mgr {
@@ -62,6 +64,11 @@ struct Source : jpeg_source_mgr {
     fill_input_buffer = [](j_decompress_ptr info) -> boolean {
       static constexpr std::array<JOCTET, 2> kEnd = {0xFF, JPEG_EOI};
       auto& source = *static_cast<Source*>(info->src);
+      // In mid-block the buffer still shows the block's start. TensorFlow reads on from there.
+      if (source.recovers && source.bytes_in_buffer > 0 && source.reread < kMostReread) {
+        source.reread += source.bytes_in_buffer;
+        return TRUE;
+      }
       if (!std::exchange(source.recovers, false)) {
         if (source.may_suspend) return FALSE;
         static_cast<Errors*>(info->err)->stop("it is truncated");
@@ -74,6 +81,7 @@ struct Source : jpeg_source_mgr {
 
   bool recovers;
   bool may_suspend = false;
+  size_t reread = 0;
 };
 
 struct Decoder {

@@ -110,6 +110,12 @@ int64_t copy_list(const proto::TensorProto& message, Tensor& tensor, int depth) 
         tensor.data<Handle>()[count] = decode_variant(message.variant_val(count), depth);
       }
       return count;
+    case kInt4:
+    case kUInt4:
+      for (; count < message.int_val_size() && count < tensor.size(); ++count) {
+        tensor.bytes()[count] = static_cast<std::byte>(message.int_val(count) & 0x0F);
+      }
+      return count;
     case kResource:  // A handle means nothing outside the process that made it.
       return 0;
     default:
