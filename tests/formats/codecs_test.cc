@@ -97,7 +97,7 @@ TEST(Images, RecoveryEndsWhereverAJpegBreaksOff) {
   const std::string bytes = fixture("rgb.jpg");
   const std::string cut = bytes.substr(0, bytes.size() - 60) + "\xFF";
   EXPECT_EQ(decode_jpeg(cut, {.try_recover_truncated = true}).shape(), (Shape{35, 21, 3}));
-  EXPECT_TRUE(fails(Code::kInvalidArgument, "truncated",
+  EXPECT_TRUE(fails(Code::kInvalidArgument, "no image",
                     [] { decode_jpeg("\xFF\xD8\xFF", {.try_recover_truncated = true}); }));
 }
 
