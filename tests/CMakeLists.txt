@@ -4,6 +4,9 @@ find_package(GTest REQUIRED)
 
 file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders support)
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/include/tailrace/gradients.h)
+  list(REMOVE_ITEM folders ops)
+endif()
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   if(NOT sources)
@@ -18,3 +21,6 @@ foreach(folder IN LISTS folders)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
+
+set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
+                            TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
