@@ -20,6 +20,13 @@ class Storage : public detail::Counted {
   /// Shares the memory of `base`, from `byte_offset` into its elements. The caller checks bounds.
   static Tensor view(const Tensor& base, DType dtype, Shape shape, size_t byte_offset = 0);
 
+  /// Makes the null tensor `into` share all of `from` under a shape with as many elements.
+  static void share(const Tensor& from, const Shape& shape, Tensor& into) {
+    of(from)->attach(into, from.dtype_, shape, from.size_);
+    into.data_ = from.data_;
+    from.storage_->references.fetch_add(1, std::memory_order_relaxed);
+  }
+
   /// Gives `tensor` another shape with as many elements.
   static void set_shape(Tensor& tensor, const Shape& shape) { tensor.shape_ = shape; }
 

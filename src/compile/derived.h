@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "graph/node.h"
+
+namespace tailrace {
+
+class VariableState;
+
+/// A node whose outputs follow from constants and variables alone: a folded constant, a batch
+/// norm's scale, packed weights. Whoever holds one must also hold all that it is computed from.
+class Derived {
+ public:
+  struct Input {
+    Derived* source;
+    int output;
+  };
+
+  bool depends_on_variables() const { return !variables_.empty(); }
+  /// Differs from an earlier reading if a variable that it depends on has changed since.
+  uint64_t stamp() const;
+
+ private:
+  friend class DerivedValues;
+
+  bool is_fresh() const { return has_outputs_ && stamp_ == stamp(); }
+
+  uint64_t serial_ = 0;
+  std::shared_ptr<const BoundOp> op_;
+  std::string name_;
+  std::vector<Input> inputs_;
+  const VariableState* handle_of_ = nullptr;
+  std::vector<const VariableState*> variables_;
+
+  bool has_outputs_ = false;
+  std::vector<Tensor> outputs_;
+  uint64_t stamp_ = 0;
+};
+
+/// The derived values of one Session, which its plans share. Thread-safe.
+class DerivedValues {
+ public:
+  explicit DerivedValues(Store& store) : store_(store) {}
+
+  /// The one that applies the node's op to these inputs. `variable` is the one that the node gives
+  /// a handle to, if any.
+  std::shared_ptr<Derived> share(const Node& node, std::vector<Derived::Input> inputs,
+                                 const VariableState* variable);
+
+  /// An output, computed now unless it is kept and no variable behind it has changed, and the stamp
+  /// for which it holds. It stays kept; of the steps on the way to it, only small ones do.
+  std::pair<Tensor, uint64_t> get(Derived& wanted, int output);
+
+ private:
+  Store& store_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::weak_ptr<Derived>> by_key_;
+  size_t sweep_at_ = 0;
+  uint64_t last_serial_ = 0;
+};
+
+}  // namespace tailrace

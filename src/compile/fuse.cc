@@ -1,0 +1,7 @@
+#include "compile/passes.h"
+
+namespace tailrace {
+
+void fuse(Draft& /*draft*/) {}
+
+}  // namespace tailrace

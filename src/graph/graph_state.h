@@ -1,0 +1,79 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "graph/function.h"
+#include "tailrace/graph.h"
+
+namespace tailrace {
+
+namespace proto {
+class GraphDef;
+}
+
+/// What stands behind a Graph. Nodes keep their address for as long as it lives.
+///
+/// Hold lock() to call any other non-static function, or to read a node's `uses`. The rest of a
+/// node does not change once the lock under which it was added has been released.
+class GraphState : public std::enable_shared_from_this<GraphState> {
+ public:
+  GraphState();
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState();
+
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() const {
+    return std::unique_lock(mutex_);
+  }
+
+  /// Between the public handles and what they stand for. These need no lock, and throw
+  /// INVALID_ARGUMENT for a null handle, a bad index, or one that belongs to another graph.
+  static GraphState& of(const Graph& graph) { return *graph.state_; }
+  static GraphState& of(const Operation& operation);
+  Node& node_of(const Operation& operation) const;
+  Value value_of(const Output& output) const;
+  Graph handle() { return Graph(shared_from_this()); }
+  Operation handle(Node& node);
+  Output handle(Value value) { return {handle(*value.node), value.index}; }
+
+  const Nodes& nodes() const { return nodes_; }
+  Node* find(std::string_view name) const;
+  /// Throws NOT_FOUND, and suggests similar names.
+  Node& node_named(std::string_view name) const;
+
+  /// `name`, or the first of name_1, name_2, ... that no node has.
+  std::string unused_name(const std::string& name);
+  /// Whether a node has this name, or one under it.
+  bool is_scope_used(const std::string& scope) const;
+
+  /// Takes nodes whose inputs are in the graph or among them. Adds none if a name is taken.
+  void add(Nodes nodes);
+  Node& add(std::unique_ptr<Node> node);
+  /// Changes an input of a node that was added under the lock now held, to close a loop.
+  static void reconnect(Node& node, int input, Value value);
+  /// Takes back the nodes added under the lock now held, until `count` are left.
+  void truncate(size_t count);
+
+  FunctionLibrary& library() { return library_; }
+  const FunctionLibrary& library() const { return library_; }
+
+  /// Consumes the message: large constants are moved out of it.
+  void import(const std::shared_ptr<proto::GraphDef>& message, const ImportOptions& options);
+  void export_to(proto::GraphDef& message) const;
+
+ private:
+  mutable std::recursive_mutex mutex_;
+  FunctionLibrary library_;
+  Nodes nodes_;
+  std::unordered_map<std::string_view, Node*> by_name_;
+  std::unordered_map<std::string, int> last_suffix_;
+  /// All of the imported GraphDefs but their nodes and functions; null before the first import.
+  std::unique_ptr<proto::GraphDef> remainder_;
+};
+
+/// A GraphDef from its binary or text form. The error says so if the bytes are some other kind of
+/// model file.
+std::shared_ptr<proto::GraphDef> parse_graph_def(std::string_view bytes);
+
+}  // namespace tailrace

@@ -1,0 +1,54 @@
+#include "ops/state/variable.h"
+
+namespace tailrace {
+
+VariableState::VariableState(Store& store, std::string name, DType dtype, Shape declared_shape,
+                             bool is_reference)
+    : store_(&store),
+      name_(std::move(name)),
+      dtype_(dtype),
+      declared_shape_(std::move(declared_shape)),
+      is_reference_(is_reference) {}
+
+std::string VariableState::describe() const { return fmt::format("the variable '{}'", name_); }
+
+const Tensor& VariableState::read() const {
+  if (!value_) {
+    fail(Code::kFailedPrecondition,
+         "{} is uninitialized; run its initializer or restore it from a checkpoint", describe());
+  }
+  return value_;
+}
+
+Tensor& VariableState::update() {
+  read();
+  if (!is_reference_ && !Storage::is_exclusive(value_)) value_ = value_.clone();
+  ++version_;
+  return value_;
+}
+
+void VariableState::assign(Tensor value) {
+  require(value.dtype() == dtype_, "{} holds {}, and cannot be assigned {}", describe(), dtype_,
+          value.dtype());
+  if (!was_reshaped_ && !compatible(value.shape(), declared_shape_)) {
+    was_reshaped_ = true;
+    store_->note_reshaped_variable();
+  }
+  if (is_reference_ && value_ && value_.size() == value.size()) {
+    copy_elements(value, 0, value_, 0, value.size());
+    Storage::set_shape(value_, value.shape());
+  } else {
+    // Whoever else holds the value, such as the caller who fed it, may change it later.
+    const bool is_ours = Storage::is_exclusive(value) && !Storage::is_volatile(value);
+    value_ = is_ours ? std::move(value) : value.clone();
+    if (is_reference_) Storage::mark_volatile(value_);
+  }
+  ++version_;
+}
+
+void VariableState::reset() {
+  value_ = {};
+  ++version_;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+
+#include "graph/call.h"
+
+namespace tailrace {
+
+/// The state of a variable. Both kinds reach a kernel the same way, as a scalar handle: an input
+/// that the signature calls `resource` or `Ref(T)`. An op that uses one has kReadsVariable or
+/// kWritesVariable, and then the executor holds the lock that these functions need.
+///
+/// A reference variable is changed in place, and views of it see the change. A resource variable is
+/// copied first if anyone else holds its value.
+class VariableState : public Object {
+ public:
+  static constexpr auto kKind = "a variable";
+
+  VariableState(Store& store, std::string name, DType dtype, Shape declared_shape,
+                bool is_reference);
+
+  std::string describe() const override;
+  DType dtype() const { return dtype_; }
+  bool is_reference() const { return is_reference_; }
+  bool is_initialized() const { return static_cast<bool>(value_); }
+
+  /// Throws FAILED_PRECONDITION if it has no value, as update() does.
+  const Tensor& read() const;
+  /// The value, for changing its elements. Call this before taking a copy of read().
+  Tensor& update();
+  /// `value` may have any shape, but must have the variable's dtype.
+  void assign(Tensor value);
+  /// Makes it uninitialised again.
+  void reset();
+
+  // These two need no lock.
+
+  /// Grows with every change.
+  uint64_t version() const { return version_.load(std::memory_order_acquire); }
+  /// The declared shape, unless the variable has ever had a value that contradicts it.
+  Shape trusted_shape() const { return was_reshaped_ ? Shape::unknown() : declared_shape_; }
+
+ private:
+  Store* store_;
+  std::string name_;
+  DType dtype_;
+  Shape declared_shape_;
+  bool is_reference_;
+  Tensor value_;
+  std::atomic<bool> was_reshaped_{false};
+  std::atomic<uint64_t> version_{0};
+};
+
+inline VariableState& variable_in(const Tensor& handle) { return object_in<VariableState>(handle); }
+
+/// What is known of the value of a variable, from the fact of its reference or handle.
+inline Shape variable_shape(const Fact& handle) {
+  return handle.is_ref ? handle.shape : handle.content().shape;
+}
+
+/// An object of an older op that is passed as `Ref(string)`, such as a table or a queue. It travels
+/// as a handle too, and this is what it reads as where a graph takes the reference as a tensor.
+class NamedObject : public Object {
+ public:
+  explicit NamedObject(std::string name) : name_(std::move(name)) {}
+  const std::string& name() const { return name_; }
+
+ private:
+  std::string name_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,7 @@
+#include "ops/families.h"
+
+namespace tailrace {
+
+OpTables training_family() { return {}; }
+
+}  // namespace tailrace

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "compile/plan.h"
+#include "graph/stage.h"
+
+namespace tailrace {
+
+/// Follows a plan, one run at a time, on the caller's thread. It owns all that a run changes: the
+/// slots, the buffers and the specialised kernels. These carry over, so later runs are cheap.
+class Execution {
+ public:
+  /// The arguments must outlive it.
+  Execution(const Plan& plan, Store& store, DerivedValues& derived,
+            const std::atomic<bool>& cancelled);
+
+  /// One tensor for each feed and for each fetch of the plan. The results share no memory with
+  /// anything. After a throw it can run again.
+  void run(Tensors feeds, std::span<Tensor> results, const Deadline& deadline);
+
+ private:
+  struct StepState {
+    std::vector<Tensor*> inputs;
+    std::optional<Stage> stage;
+    bool needs_pins = true;
+  };
+
+  void drop_stale_pins();
+  Tensor& filled(int slot);
+  void run_steps(int begin, int end);
+  bool run_step(int index, const bool* expiring);
+  bool is_live(const Step& step) const;
+  void run_kernel(const Step& step, StepState& state, const bool* expiring);
+  void run_loop(int index);
+  void finish_out_of_order(int blocked, int end);
+  void release(const Step& step);
+  void take_results(std::span<Tensor> results);
+  void clear_slots();
+
+  const Plan& plan_;
+  DerivedValues& derived_;
+  RunContext context_;
+  std::vector<Tensor> slots_;
+  std::vector<StepState> states_;
+  std::vector<uint8_t> was_live_;  // By step.
+  std::vector<uint64_t> pin_stamps_;
+  uint64_t seen_writes_ = 0;
+  bool loop_goes_on_ = false;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,49 @@
+// The public Session.
+
+#include "tailrace/session.h"
+
+#include "formats/message.h"
+#include "runtime/session_state.h"
+#include "tailrace/config.pb.h"
+
+namespace tailrace {
+
+SessionOptions SessionOptions::from_config_proto(std::string_view config) {
+  proto::ConfigProto message;
+  parse_binary(config, message, "ConfigProto");
+  // Steps run one after another on the caller's thread, which meets any limit on inter-op threads.
+  return {.threads = std::max(message.intra_op_parallelism_threads(), 0),
+          .timeout = std::chrono::milliseconds(message.operation_timeout_in_ms())};
+}
+
+RunOptions RunOptions::from_proto(std::string_view options) {
+  proto::RunOptions message;
+  parse_binary(options, message, "RunOptions");
+  return {.timeout = std::chrono::milliseconds(message.timeout_in_ms())};
+}
+
+Session::Session(const Graph& graph, const SessionOptions& options)
+    : state_(std::make_shared<SessionState>(graph, options)) {}
+
+std::vector<Tensor> Session::run(const Feeds& feeds, const std::vector<Output>& fetches,
+                                 const std::vector<Operation>& targets, const RunOptions& options) {
+  const GraphState& graph = state_->graph();
+  Request request;
+  std::vector<const Tensor*> fed;
+  for (const auto& [output, tensor] : feeds) {
+    request.feeds.push_back(graph.value_of(output));
+    fed.push_back(&tensor);
+  }
+  for (const Output& fetch : fetches) request.fetches.push_back(graph.value_of(fetch));
+  for (const Operation& target : targets) request.targets.push_back(&graph.node_of(target));
+  std::vector<Tensor> results(fetches.size());
+  state_->run({request.feeds, request.fetches, request.targets},
+              Tensors(fed.data(), static_cast<int>(fed.size())), results, options);
+  return results;
+}
+
+void Session::close() { state_->close(); }
+
+Graph Session::graph() const { return state_->graph().handle(); }
+
+}  // namespace tailrace

@@ -1,0 +1,141 @@
+#include "runtime/session_state.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+// More than the distinct requests of any program that repeats itself; one that does not stays flat.
+constexpr size_t kMostPlans = 64;
+
+size_t hash_of(const SessionState::RequestView& request) {
+  size_t hash = request.feeds.size();
+  const auto mix = [&](const Node* node, int index) {
+    constexpr size_t kOddMultiplier = 0x9E37'79B9'7F4A'7C15;
+    hash = (hash + std::hash<const Node*>()(node) + index) * kOddMultiplier;
+  };
+  for (const Value& feed : request.feeds) mix(feed.node, feed.index);
+  for (const Value& fetch : request.fetches) mix(fetch.node, fetch.index);
+  for (const Node* target : request.targets) mix(target, -1);
+  return hash;
+}
+
+void check_feeds(std::span<const Value> feeds, Tensors fed) {
+  for (int i = 0; i < fed.size(); ++i) {
+    const DType wanted = feeds[i].dtype();
+    if (!fed[i] || (fed[i].dtype() != wanted && wanted != kInvalid)) {
+      invalid("'{}' is {}, but is fed {}", name_of(feeds[i]), wanted, fed[i].dtype());
+    }
+  }
+}
+
+}  // namespace
+
+bool SessionState::Prepared::serves(const RequestView& view) const {
+  return std::ranges::equal(request.feeds, view.feeds) &&
+         std::ranges::equal(request.fetches, view.fetches) &&
+         std::ranges::equal(request.targets, view.targets);
+}
+
+// Counts a run as in progress, and lends it an Execution.
+class SessionState::Lease {
+ public:
+  Lease(SessionState& session, const RequestView& request, size_t hash) : session_(session) {
+    const std::lock_guard lock(session.mutex_);
+    if (session.is_closed_) fail(Code::kCancelled, "the session has been closed");
+    prepared = session.find_prepared(request, hash);
+    if (prepared && !prepared->idle.empty()) {
+      execution = std::move(prepared->idle.back());
+      prepared->idle.pop_back();
+    }
+    ++session.runs_;
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+
+  ~Lease() {
+    const std::lock_guard lock(session_.mutex_);
+    if (execution) prepared->idle.push_back(std::move(execution));
+    prepared.reset();
+    if (--session_.runs_ == 0 && session_.is_closed_) session_.run_ended_.notify_all();
+  }
+
+  std::shared_ptr<Prepared> prepared;
+  std::unique_ptr<Execution> execution;
+
+ private:
+  SessionState& session_;
+};
+
+SessionState::SessionState(const Graph& graph, const SessionOptions& options)
+    : graph_(graph), options_(options), pool_(ThreadPool::shared(options.threads)) {}
+
+std::shared_ptr<SessionState::Prepared> SessionState::find_prepared(const RequestView& request,
+                                                                    size_t hash) {
+  for (auto [found, end] = by_hash_.equal_range(hash); found != end; ++found) {
+    const Cache::iterator entry = found->second;
+    if (!(*entry)->serves(request)) continue;
+    if ((*entry)->reshaped_variables != store_.reshaped_variables()) {
+      forget(entry);
+      break;
+    }
+    cache_.splice(cache_.begin(), cache_, entry);
+    return *entry;
+  }
+  return nullptr;
+}
+
+void SessionState::forget(Cache::iterator entry) {
+  const auto [begin, end] = by_hash_.equal_range((*entry)->hash);
+  by_hash_.erase(std::find_if(begin, end, [&](const auto& item) { return item.second == entry; }));
+  cache_.erase(entry);
+}
+
+std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView& request,
+                                                              size_t hash) {
+  // Plans are made one at a time, so callers that race for the same one find it made.
+  const auto graph_lock = graph().lock();
+  if (const std::lock_guard lock(mutex_); auto known = find_prepared(request, hash)) return known;
+
+  auto prepared = std::make_shared<Prepared>();
+  prepared->request = {{request.feeds.begin(), request.feeds.end()},
+                       {request.fetches.begin(), request.fetches.end()},
+                       {request.targets.begin(), request.targets.end()}};
+  prepared->hash = hash;
+  prepared->reshaped_variables = store_.reshaped_variables();
+  prepared->plan =
+      make_plan(prepared->request, graph().library(), store_, derived_, options_.optimize);
+
+  const std::lock_guard lock(mutex_);
+  cache_.push_front(prepared);
+  by_hash_.emplace(hash, cache_.begin());
+  if (cache_.size() > kMostPlans) forget(std::prev(cache_.end()));
+  return prepared;
+}
+
+void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor> results,
+                       const RunOptions& options) {
+  const Deadline deadline((options.timeout.count() > 0 ? options.timeout : options_.timeout).count());
+  const size_t hash = hash_of(request);
+  Lease lease(*this, request, hash);
+  check_feeds(request.feeds, fed);
+  const ThreadPool::Scope scope(pool_.get());
+  if (!lease.prepared) lease.prepared = prepare(request, hash);
+  if (!lease.execution) {
+    lease.execution = std::make_unique<Execution>(lease.prepared->plan, store_, derived_, is_closed_);
+  }
+  lease.execution->run(fed, results, deadline);
+}
+
+void SessionState::close() {
+  std::unique_lock lock(mutex_);
+  is_closed_ = true;
+  store_.notify();
+  run_ended_.wait(lock, [&] { return runs_ == 0; });
+  by_hash_.clear();
+  cache_.clear();
+  store_.clear();
+  pool_.reset();
+}
+
+}  // namespace tailrace
