@@ -33,7 +33,14 @@ tailrace_layer(compile)
 tailrace_layer(runtime tailrace_messages)
 tailrace_layer(model tailrace_messages)
 
-file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc runtime/*.cc)
+file(READ ops/declared.txt declared)
+file(CONFIGURE OUTPUT declared.inc CONTENT "R\"ops(@declared@)ops\"\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/declared.txt)
+set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
+                            ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc 
+     runtime/execution.cc runtime/session_state.cc graph/call.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
 # LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
 set_source_files_properties(formats/table.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
