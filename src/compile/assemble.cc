@@ -63,7 +63,8 @@ class Assembler {
       has_references_ |= std::ranges::any_of(node->outputs, &Fact::is_ref);
       may_block_ |= node->op->has(kMayBlock);
       std::vector<Derived::Input> inputs;
-      for (const Value& input : node->inputs) inputs.push_back({sources[input.node->id], input.index});
+      for (const Value& input : node->inputs)
+        inputs.push_back({sources[input.node->id], input.index});
       if (draft_.notes(*node).is_derived) {
         plan_.derived.push_back(derived_.share(*node, inputs, draft_.notes(*node).variable));
         sources[node->id] = plan_.derived.back().get();
@@ -141,7 +142,8 @@ class Assembler {
       if (node == nullptr) continue;
       const Step& step = plan_.steps[i];
       // Every iteration reads a loop's constant, so it goes when the loop ends.
-      const bool is_constant = node->role() == Role::kEnter && node->attrs().get<bool>("is_constant");
+      const bool is_constant =
+          node->role() == Role::kEnter && node->attrs().get<bool>("is_constant");
       for (int slot = step.first_output; slot < step.first_output + step.num_outputs; ++slot) {
         if (is_constant) last_reader[slot] = schedule_.read_in[node->id];
         if (last_reader[slot] == kNone) last_reader[slot] = i;

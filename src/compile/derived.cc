@@ -9,7 +9,8 @@
 namespace tailrace {
 namespace {
 
-// An intermediate result up to this many elements is worth keeping for the next value that needs it.
+// An intermediate result up to this many elements is worth keeping for the next value that needs
+// it.
 constexpr int64_t kSmall = 1024;
 
 void append_tensor(std::string& key, const Tensor& tensor) {

@@ -83,7 +83,8 @@ std::vector<Node*> Draft::sorted() {
   is_dropped_.assign(nodes_.size(), true);
   for (Node* node : order) {
     is_dropped_[node->id] = false;
-    for (int i = 0; i < std::ssize(node->inputs); ++i) node->inputs[i].node->uses.push_back({node, i});
+    for (int i = 0; i < std::ssize(node->inputs); ++i)
+      node->inputs[i].node->uses.push_back({node, i});
     for (Node* control : node->controls) control->uses.push_back({node, Node::Use::kControl});
   }
   return order;

@@ -34,7 +34,8 @@ void fold_branches(Draft& draft) {
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       if (node.is_back_edge(i)) return;
       const Node& producer = *node.inputs[i].node;
-      const bool is_untaken_way = producer.role() == Role::kSwitch && producer.inputs[1].fact().value &&
+      const bool is_untaken_way = producer.role() == Role::kSwitch &&
+                                  producer.inputs[1].fact().value &&
                                   producer.inputs[1].shape().rank() == 0;
       if (!is_dead(&producer) && !is_untaken_way) live.push_back(i);
     }

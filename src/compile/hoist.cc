@@ -63,7 +63,8 @@ class Hoisting {
            std::ranges::none_of(draft_.feeds, is_handle);
   }
 
-  // What is computed only to be stored in a variable or table would be kept twice if it were derived.
+  // What is computed only to be stored in a variable or table would be kept twice if it were
+  // derived.
   void find_initializers(const std::vector<Node*>& order) {
     for (auto node = order.rbegin(); node != order.rend(); ++node) {
       const auto only_initializes = [&](const Node::Use& use) {

@@ -309,9 +309,9 @@ class Lowering {
               : attrs.get<std::vector<FunctionName>>("branches");
     const Value choice = is_if ? truth_of(inputs[0]) : inputs[0];
     const auto split = [&](Value data) {
-      const Values ways = is_if ? multi_op("Switch", {data, choice})
-                                : multi_op("_SwitchN", {data, choice},
-                                           {{"num_outs", std::ssize(branches)}});
+      const Values ways =
+          is_if ? multi_op("Switch", {data, choice})
+                : multi_op("_SwitchN", {data, choice}, {{"num_outs", std::ssize(branches)}});
       draft_.add_controls(*ways[0].node, {gate});
       return ways;
     };

@@ -24,9 +24,9 @@ void fuse(Draft& draft);
 /// The nodes that are neither derived nor fed, in the order in which they will run.
 struct Schedule {
   struct Entry {
-    Node* node = nullptr;  ///< Null for the head of a loop, whose body follows it.
-    int end = 0;           ///< The index after it, or after the loop's body.
-    int loop = -1;         ///< The head of the loop that it is in.
+    Node* node = nullptr;         ///< Null for the head of a loop, whose body follows it.
+    int end = 0;                  ///< The index after it, or after the loop's body.
+    int loop = -1;                ///< The head of the loop that it is in.
     std::vector<int> after = {};  ///< The entries of the same loop that it depends on.
   };
   std::vector<Entry> entries;

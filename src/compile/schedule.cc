@@ -13,7 +13,7 @@ constexpr int kNone = -1;
 // A node, or a whole loop as the frame around it sees it.
 struct Unit {
   Node* node = nullptr;
-  int frame = 0;          // In which it runs.
+  int frame = 0;            // In which it runs.
   int inner_frame = kNone;  // Of a loop.
   int position = 0;
   bool writes = false;
@@ -151,7 +151,8 @@ class Scheduler {
       } else if (viewed != nullptr) {
         // Whoever takes a view of a reference variable is the one that really reads it.
         unit.read.push_back(viewed);
-        if (node.role() != Role::kOrdinary || node.op->has(kMovesElements)) viewed_[node.id] = viewed;
+        if (node.role() != Role::kOrdinary || node.op->has(kMovesElements))
+          viewed_[node.id] = viewed;
       }
     }
     for (const VariableState* variable : unit.read) ++unread_[variable];
@@ -204,7 +205,8 @@ class Scheduler {
     for (const int index : back_edges) emit_unit(index, loop_entry);
     for (const int index : frames_[frame].units) {
       if (units_[index].entry == kNone && units_[index].node != nullptr) {
-        invalid("{} is in a cycle: a loop depends on its own result", units_[index].node->describe());
+        invalid("{} is in a cycle: a loop depends on its own result",
+                units_[index].node->describe());
       }
     }
   }
@@ -214,7 +216,8 @@ class Scheduler {
     auto& entries = schedule_.entries;
     unit.entry = static_cast<int>(entries.size());
     entries.push_back({.node = unit.node, .loop = loop_entry});
-    for (const int earlier : unit.predecessors) entries.back().after.push_back(units_[earlier].entry);
+    for (const int earlier : unit.predecessors)
+      entries.back().after.push_back(units_[earlier].entry);
     for (const VariableState* variable : unit.read) --unread_[variable];
     if (unit.node == nullptr) emit(unit.inner_frame, unit.entry);
     entries[unit.entry].end = static_cast<int>(entries.size());

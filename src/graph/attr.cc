@@ -68,13 +68,12 @@ const T& Attr::as() const {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
-#define TAILRACE_ATTR_OF(T)                                                       \
-  Attr::Attr(T value)                                                             \
-      : Attr(kind_of<T>(), false, 1, std::make_shared<T>(std::move(value))) {}    \
-  Attr::Attr(std::vector<T> values) : Attr(kind_of<T>(), true, values.size(), {}) { \
-    value_ = std::make_shared<std::vector<T>>(std::move(values));                 \
-  }                                                                               \
-  template const T& Attr::as() const;                                             \
+#define TAILRACE_ATTR_OF(T)                                                                    \
+  Attr::Attr(T value) : Attr(kind_of<T>(), false, 1, std::make_shared<T>(std::move(value))) {} \
+  Attr::Attr(std::vector<T> values) : Attr(kind_of<T>(), true, values.size(), {}) {            \
+    value_ = std::make_shared<std::vector<T>>(std::move(values));                              \
+  }                                                                                            \
+  template const T& Attr::as() const;                                                          \
   template const std::vector<T>& Attr::as() const;
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -53,8 +53,9 @@ std::string GraphState::unused_name(const std::string& name) {
 
 bool GraphState::is_scope_used(const std::string& scope) const {
   const std::string prefix = scope + "/";
-  return find(scope) != nullptr ||
-         std::ranges::any_of(nodes_, [&](const auto& node) { return node->name.starts_with(prefix); });
+  return find(scope) != nullptr || std::ranges::any_of(nodes_, [&](const auto& node) {
+           return node->name.starts_with(prefix);
+         });
 }
 
 void GraphState::add(Nodes nodes) {
@@ -88,7 +89,9 @@ void GraphState::reconnect(Node& node, int input, Value value) {
 }
 
 void GraphState::truncate(size_t count) {
-  const auto goes = [&](const Node::Use& use) { return std::cmp_greater_equal(use.node->id, count); };
+  const auto goes = [&](const Node::Use& use) {
+    return std::cmp_greater_equal(use.node->id, count);
+  };
   for (size_t i = 0; i < count; ++i) std::erase_if(nodes_[i]->uses, goes);
   for (size_t i = count; i < nodes_.size(); ++i) by_name_.erase(nodes_[i]->name);
   nodes_.resize(count);

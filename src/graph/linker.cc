@@ -177,7 +177,8 @@ void Linker::bind(Entry& entry) const {
       fail(Code::kNotFound, "the op {} is not one that Tailrace knows", definition.op());
     }
     std::vector<DType> dtypes;
-    for (const Value& input : entry.node->inputs) dtypes.push_back(input ? input.dtype() : kInvalid);
+    for (const Value& input : entry.node->inputs)
+      dtypes.push_back(input ? input.dtype() : kInvalid);
     deduce_attrs(entry.type->signature(), dtypes, {}, entry.attrs);
     op = std::make_shared<BoundOp>(*entry.type, entry.attrs);
   } catch (const Error& error) {

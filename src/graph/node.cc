@@ -41,9 +41,10 @@ void infer_values(Node& node) {
     const Fact& input = node.inputs[i].fact();
     if (!is_small(input) || !(input.value || can_be_sketched(node, input, i))) return;
     has_gaps |= !input.value;
-    inputs.push_back(input.value ? input.value
-                                 : from_ints(input.as_partial_ints().value(), input.dtype)
-                                       .reshaped(input.shape));
+    inputs.push_back(
+        input.value
+            ? input.value
+            : from_ints(input.as_partial_ints().value(), input.dtype).reshaped(input.shape));
   }
   if (!std::ranges::all_of(node.outputs, is_small)) return;
 

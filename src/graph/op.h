@@ -5,7 +5,8 @@
 // The contract of an op. It is an aggregate that derives from Op, and it has:
 //
 //   static constexpr auto signature = "Tile(input: T, const multiples: int32) -> (output: T); ...";
-//     See graph/op_signature.h. `const` marks an input whose value the shape rule or kernel() needs.
+//     See graph/op_signature.h. `const` marks an input whose value the shape rule or kernel()
+//     needs.
 //
 //   bool keep_dims = attr<bool>("keep_dims");
 //   void check() const;

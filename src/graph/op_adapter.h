@@ -32,8 +32,8 @@ inline constexpr int kSkipped = std::is_same_v<First, Source&> ? 1 : 0;
 template <class Result, class Owner, class... Params, class Source, int... kIndex>
 Result invoke(Result (Owner::*function)(Params...) const, const Op& op, Source& source,
               std::integer_sequence<int, kIndex...> /*indices*/) {
-  return (static_cast<const Owner&>(op).*function)(
-      bind_parameter<Params>(source, kIndex - kSkipped<Source, Params...>)...);
+  return (static_cast<const Owner&>(op).*
+          function)(bind_parameter<Params>(source, kIndex - kSkipped<Source, Params...>)...);
 }
 
 template <class Result, class... Params, class Source, int... kIndex>

@@ -19,7 +19,8 @@ class Store {
   Store& operator=(const Store&) = delete;
   ~Store();
 
-  /// The object of that name, which `make` supplies if there is none. `make` must not use the store.
+  /// The object of that name, which `make` supplies if there is none. `make` must not use the
+  /// store.
   Handle find_or_create(std::string_view container, std::string_view name,
                         FunctionRef<Handle()> make);
   /// Null if there is none.

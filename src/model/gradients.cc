@@ -46,7 +46,8 @@ class Differentiation final : public Backprop {
     const int count = static_cast<int>(depends_.size());
     builder_.scope = prefix_;
     for (size_t i = 0; i < ys.size(); ++i) {
-      if (is_differentiable(ys[i].dtype())) arrived(ys[i]).push_back(dys[i] ? dys[i] : ones_like(ys[i]));
+      if (is_differentiable(ys[i].dtype()))
+        arrived(ys[i]).push_back(dys[i] ? dys[i] : ones_like(ys[i]));
     }
     stops_ = stops;
     for (int id = count - 1; id >= 0; --id) propagate(*graph_.nodes()[id]);
@@ -148,8 +149,9 @@ std::vector<Output> gradients(const std::vector<Output>& ys, const std::vector<O
   const size_t size_before = graph.nodes().size();
   std::vector<Output> results;
   try {
-    for (const Value& gradient : Differentiation(graph, prefix).run(
-             values_of(ys), dys, values_of(xs), values_of(options.stop))) {
+    for (const Value& gradient :
+         Differentiation(graph, prefix)
+             .run(values_of(ys), dys, values_of(xs), values_of(options.stop))) {
       results.push_back(gradient ? graph.handle(gradient) : Output());
     }
   } catch (...) {

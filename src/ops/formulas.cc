@@ -27,7 +27,9 @@ Value dims_of(Value x, int begin, std::optional<int> end) {
             {{"end_mask", end ? 0 : 1}});
 }
 
-Value cast(Value x, DType dtype) { return x.dtype() == dtype ? x : op("Cast", {x}, {{"DstT", dtype}}); }
+Value cast(Value x, DType dtype) {
+  return x.dtype() == dtype ? x : op("Cast", {x}, {{"DstT", dtype}});
+}
 Value conj(Value x) { return kComplex.has(x.dtype()) ? op("Conj", {x}) : x; }
 Value zeros_like(Value x) { return op("ZerosLike", {x}); }
 Value ones_like(Value x) { return op("OnesLike", {x}); }

@@ -26,7 +26,8 @@ Value concat(const Values& parts, const Operand& axis = 0);
 Value where(Value condition, const Operand& if_true, const Operand& if_false);
 Value sum(Value x, const Operand& axes, bool keep_dims = false);
 
-/// Sums `gradient` over the axes along which `x` was broadcast to its shape, and gives it x's shape.
+/// Sums `gradient` over the axes along which `x` was broadcast to its shape, and gives it x's
+/// shape.
 Value unbroadcast(Value gradient, Value x);
 
 }  // namespace tailrace

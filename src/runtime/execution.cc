@@ -224,8 +224,8 @@ void Execution::finish_out_of_order(int blocked, int end) {
 void Execution::take_results(std::span<Tensor> results) {
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = filled(plan_.fetches[i]);
-    require(static_cast<bool>(results[i]), "'{}' has no value: it is on a branch that was not taken",
-            plan_.fetch_names[i]);
+    require(static_cast<bool>(results[i]),
+            "'{}' has no value: it is on a branch that was not taken", plan_.fetch_names[i]);
   }
   for (const int slot : plan_.fetches) {
     if (std::cmp_greater_equal(slot, plan_.pins.size())) context_.buffers.recycle(slots_[slot]);

@@ -115,14 +115,16 @@ std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView&
 
 void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor> results,
                        const RunOptions& options) {
-  const Deadline deadline((options.timeout.count() > 0 ? options.timeout : options_.timeout).count());
+  const Deadline deadline(
+      (options.timeout.count() > 0 ? options.timeout : options_.timeout).count());
   const size_t hash = hash_of(request);
   Lease lease(*this, request, hash);
   check_feeds(request.feeds, fed);
   const ThreadPool::Scope scope(pool_.get());
   if (!lease.prepared) lease.prepared = prepare(request, hash);
   if (!lease.execution) {
-    lease.execution = std::make_unique<Execution>(lease.prepared->plan, store_, derived_, is_closed_);
+    lease.execution =
+        std::make_unique<Execution>(lease.prepared->plan, store_, derived_, is_closed_);
   }
   lease.execution->run(fed, results, deadline);
 }

@@ -85,7 +85,9 @@ struct LoopCond : Op {
   static constexpr auto signature = "LoopCond(input: bool) -> (output: bool)";
   static constexpr Role role = Role::kIdentity;
 
-  static Shape shape(const Fact& input) { return with_rank(input.shape, 0, "the loop's condition"); }
+  static Shape shape(const Fact& input) {
+    return with_rank(input.shape, 0, "the loop's condition");
+  }
   static Grads gradient() { return {}; }
 };
 

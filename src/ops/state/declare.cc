@@ -91,7 +91,8 @@ struct AssignVariableOp : Op {
   bool validates = attr<bool>("validate_shape");
 
   Shapes shape(const Fact& resource, const Fact& value) const {
-    if (validates) merge(variable_shape(resource), value.shape, "the variable's and value's shapes");
+    if (validates)
+      merge(variable_shape(resource), value.shape, "the variable's and value's shapes");
     return {};
   }
   void run(Call& c, const Tensor& handle, const Tensor& value) const {
@@ -151,7 +152,8 @@ struct DestroyResourceOp : Op {
   static constexpr auto signature =
       "stateful DestroyResourceOp(resource: resource) -> (); ignore_lookup_error: bool = true";
   static constexpr Traits traits = kWritesVariable;
-  static constexpr auto limits = "Frees variables only; other resources last until the Session closes.";
+  static constexpr auto limits =
+      "Frees variables only; other resources last until the Session closes.";
 
   void run(Call& /*c*/, const Tensor& resource) const {
     auto* variable = dynamic_cast<VariableState*>(resource.item<Handle>().get());
