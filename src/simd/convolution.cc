@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kWinogradChannels = 16;
 /// The most inputs times outputs for each form. Wide layers work on small images, which use each
 /// weight only a few times, so past these the time goes into reading the larger weights.
-constexpr int64_t kWinograd4Weights = int64_t{192} * 256;
+constexpr int64_t kWinograd4Weights = int64_t{256} * 256;
 constexpr int64_t kWinograd2Weights = int64_t{512} * 512;
 
 /// What a tap in the padding reads.
@@ -35,9 +35,13 @@ class Patches {
   int operator()(Range pixels, Range k, Segment* segments) const {
     Corner corners[kTileRows];
     const int64_t count = pixels.size();
+    const bool in_line = locate(pixels, corners);
     // Unless padding is in the way, a whole row of the filter reads one run of the image. That
     // makes long segments even of three channels.
-    const bool whole_rows = locate(pixels, corners) && contiguous_rows_;
+    const bool whole_rows =
+        contiguous_rows_ &&
+        (in_line || std::all_of(corners, corners + count,
+                                [&](const Corner& corner) { return is_clear(corner.x); }));
     const int64_t run = whole_rows ? width_.taps * inputs_ : inputs_;
     const int64_t runs_across = whole_rows ? 1 : width_.taps;
 
@@ -54,10 +58,17 @@ class Patches {
       const int64_t dy = down * height_.dilation;
       const int64_t dx = across * width_.dilation;
       const int64_t offset = (((dy * width_.input) + dx) * channels_) + within;
-      for (int64_t r = 0; r < count; ++r) {
-        const bool inside =
-            is_inside(corners[r].y + dy, height_) && is_inside(corners[r].x + dx, width_);
-        segment->rows[r] = inside ? image_ + (corners[r].offset + offset) : kZeros;
+      if (in_line) {
+        const bool inside = is_inside(corners[0].y + dy, height_);
+        const float* first = inside ? image_ + (corners[0].offset + offset) : kZeros;
+        const int64_t step = inside ? width_.stride * channels_ : 0;
+        for (int64_t r = 0; r < count; ++r) segment->rows[r] = first + (r * step);
+      } else {
+        for (int64_t r = 0; r < count; ++r) {
+          const bool inside =
+              is_inside(corners[r].y + dy, height_) && is_inside(corners[r].x + dx, width_);
+          segment->rows[r] = inside ? image_ + (corners[r].offset + offset) : kZeros;
+        }
       }
       segment->length = std::min(run - within, left);
       left -= segment->length;
@@ -81,26 +92,33 @@ class Patches {
     return static_cast<uint64_t>(position) < static_cast<uint64_t>(axis.input);
   }
 
-  /// Returns whether the windows are clear of the left and right padding.
+  /// Whether a window that starts at x misses the left and right padding.
+  bool is_clear(int64_t x) const {
+    return x >= 0 && x + ((width_.taps - 1) * width_.dilation) < width_.input;
+  }
+
+  /// Returns true, having found the first corner alone, if the pixels are in one row and clear.
   bool locate(Range pixels, Corner* corners) const {
     const int64_t row = pixels.begin / width_.output;
     int64_t x = pixels.begin % width_.output;
     int64_t image = row < height_.output ? 0 : row / height_.output;
     int64_t y = row - (image * height_.output);
-    bool clear = true;
     for (int64_t r = 0; r < pixels.size(); ++r) {
       const int64_t top = (y * height_.stride) - height_.pad_before;
       const int64_t left = (x * width_.stride) - width_.pad_before;
       corners[r] = {top, left,
                     ((((image * height_.input) + top) * width_.input) + left) * channels_};
-      clear = clear && left >= 0 && left + width_.taps <= width_.input;
+      if (r == 0 && x + pixels.size() <= width_.output && is_clear(left) &&
+          is_clear(left + ((pixels.size() - 1) * width_.stride))) {
+        return true;
+      }
       if (++x < width_.output) continue;
       x = 0;
       if (++y < height_.output) continue;
       y = 0;
       ++image;
     }
-    return clear;
+    return false;
   }
 
   WindowAxis height_;

@@ -1,44 +1,62 @@
-#include <algorithm>
-#include <cstring>
-
 #include "base/parallel.h"
+#include "simd/dispatch.h"
 #include "simd/product.h"
 #include "simd/transpose.h"
 
-namespace tailrace::simd {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/pack.cc"
+#include <hwy/foreach_target.h>
+
+#include "simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tailrace::simd::HWY_NAMESPACE {
 namespace {
 
 /// Rows that are copied across all panels together, so that the source is read as a few streams.
 constexpr int64_t kRowsTogether = 8;
 
-void copy_row(const float* from, float* to, int64_t n) {
-  constexpr int64_t kStep = 4;
-  int64_t i = 0;
-  for (; i + kStep <= n; i += kStep) std::memcpy(to + i, from + i, kStep * sizeof(float));
-  if (i < n) std::copy(from + i, from + n, to + i);
+void copy_to_panels(const float* from, int64_t stride, int64_t depth, int64_t columns,
+                    float* packed) {
+  for (int64_t top = 0; top < depth; top += kRowsTogether) {
+    const int64_t bottom = std::min(top + kRowsTogether, depth);
+    for (int64_t j = 0; j < columns; j += kPanelWidth) {
+      const int64_t count = std::min(kPanelWidth, columns - j);
+      for (int64_t i = top; i < bottom; ++i) {
+        const float* row = from + (i * stride) + j;
+        float* to = packed + (j * depth) + (i * kPanelWidth);
+        TAILRACE_UNROLL
+        for (int64_t c = 0; c < kPanelWidth; c += kLanes) {
+          if (c + kLanes <= count) {
+            store(load(row + c), to + c);
+          } else {
+            store(c < count ? load_first(row + c, count - c) : zero(), to + c);
+          }
+        }
+      }
+    }
+  }
 }
 
 }  // namespace
+}  // namespace tailrace::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tailrace::simd {
 
 void pack_block(const Matrix& b, Range k, Range columns, float* packed) {
-  const int64_t width = panel_width();
   const int64_t depth = k.size();
-  if (const int64_t ragged = columns.size() % width; ragged != 0) {
-    std::fill_n(packed + ((columns.size() - ragged) * depth), width * depth, 0.0F);
+  if (!b.transposed) {
+    const float* first = b.data + (k.begin * b.stride) + columns.begin;
+    TAILRACE_DISPATCH(copy_to_panels)(first, b.stride, depth, columns.size(), packed);
+    return;
   }
-  const int64_t step = b.transposed ? depth : kRowsTogether;
-  for (int64_t top = 0; top < depth; top += step) {
-    for (int64_t j = columns.begin; j < columns.end; j += width) {
-      float* panel = packed + ((j - columns.begin) * depth);
-      const int64_t count = std::min(width, columns.end - j);
-      if (b.transposed) {
-        transpose32(b.data + (j * b.stride) + k.begin, b.stride, panel, width, count, depth);
-        continue;
-      }
-      for (int64_t i = top; i < std::min(top + step, depth); ++i) {
-        copy_row(b.data + ((k.begin + i) * b.stride) + j, panel + (i * width), count);
-      }
-    }
+  const int64_t width = panel_width();
+  for (int64_t j = columns.begin; j < columns.end; j += width, packed += width * depth) {
+    const int64_t count = std::min(width, columns.end - j);
+    if (count < width) std::fill_n(packed, width * depth, 0.0F);
+    transpose32(b.data + (j * b.stride) + k.begin, b.stride, packed, width, count, depth);
   }
 }
 
@@ -68,3 +86,4 @@ void pack_matrix(const Matrix& b, int64_t k, int64_t n, const float* column_scal
 }
 
 }  // namespace tailrace::simd
+#endif

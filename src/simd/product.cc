@@ -1,6 +1,7 @@
 #include "simd/product.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "base/parallel.h"
@@ -34,12 +35,24 @@ int64_t even_block(int64_t count, int64_t limit) {
   return count <= limit ? count : ceil_div(count, ceil_div(count, limit));
 }
 
-int matrix_rows(const Matrix& a, Range rows, Range k, Segment* segment) {
+/// A strip of a transposed A is copied if it meets at least this many columns. Where it lies, its
+/// cache lines are mostly unused and often compete for the same few sets.
+constexpr int64_t kColumnsWorthCopying = 64;
+
+void matrix_rows(const Matrix& a, Range rows, Range k, Segment& segment) {
   const int64_t row_step = a.transposed ? 1 : a.stride;
   const float* first = a.data + (rows.begin * row_step) + (k.begin * (a.transposed ? a.stride : 1));
-  for (int64_t r = 0; r < rows.size(); ++r) segment->rows[r] = first + (r * row_step);
-  segment->length = k.size();
-  return 1;
+  for (int64_t r = 0; r < rows.size(); ++r) segment.rows[r] = first + (r * row_step);
+  segment.length = k.size();
+}
+
+/// Moves a whole strip of a transposed A to `copy`, as [k, kTileRows].
+void compact(Segment& segment, int64_t stride, float* copy) {
+  const float* from = segment.rows[0];
+  for (int64_t i = 0; i < segment.length; ++i) {
+    std::memcpy(copy + (i * kTileRows), from + (i * stride), kTileRows * sizeof(float));
+  }
+  for (int r = 0; r < kTileRows; ++r) segment.rows[r] = copy + r;
 }
 
 /// Runs every strip of `rows` over one block of B, which `strip` already describes.
@@ -49,6 +62,7 @@ void multiply_block(const Product& p, Range rows, Range columns, Range k, Strip&
   const bool first = k.begin == 0;
   const bool last = k.end == p.k;
   Segment segments[kMaxSegments];
+  float copy[kTransposedDepth * kTileRows];
   strip.columns = columns.size();
   strip.resume = !first;
   int64_t index = 0;
@@ -56,8 +70,15 @@ void multiply_block(const Product& p, Range rows, Range columns, Range k, Strip&
     strip.rows = strip_rows(rows.end - row);
     const Range these{row, row + strip.rows};
     int count = 0;
-    if (p.k > 0) {
-      count = p.gather ? (*p.gather)(these, k, segments) : matrix_rows(p.a, these, k, segments);
+    if (p.k > 0 && p.gather != nullptr) {
+      count = (*p.gather)(these, k, segments);
+    } else if (p.k > 0) {
+      matrix_rows(p.a, these, k, segments[count++]);
+      strip.a_step = p.a.transposed ? p.a.stride : 1;
+      if (p.a.transposed && strip.rows == kTileRows && strip.columns >= kColumnsWorthCopying) {
+        compact(segments[0], p.a.stride, copy);
+        strip.a_step = kTileRows;
+      }
     }
     strip.segments = {segments, static_cast<size_t>(count)};
     strip.upcoming = prefetch_share(next_block, k.size(), strip.b_step, index);
@@ -112,7 +133,7 @@ void multiply_part(const Product& p, Range rows, Range columns) {
     block_columns = even_block(ceil_div(columns.size(), width), panels) * width;
   }
 
-  Strip strip{.a_step = p.a.transposed ? p.a.stride : 1, .c_stride = p.c_stride};
+  Strip strip{.c_stride = p.c_stride};
   for (Range block{0, columns.begin}; block.end < columns.end;) {
     block = {block.end, std::min(block.end + block_columns, columns.end)};
     // The tile reads whole vectors, so a last, partial panel is a block of its own, and is copied.

@@ -13,8 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tailrace::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPanelVectors = kRegisters / 8;
-constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 /// Two multiply-add units with a latency of four cycles need this many independent sums.
 constexpr int kSumsForPeak = 8;
 

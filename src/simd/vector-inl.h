@@ -30,6 +30,9 @@ using Vec = hn::Vec<Floats>;
 
 inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
 inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
+/// The width of the register tile: six rows of sums take three quarters of the registers.
+inline constexpr int kPanelVectors = kRegisters / 8;
+inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vec splat(float x) { return hn::Set(Floats(), x); }

@@ -22,9 +22,9 @@ namespace {
 /// The outputs that are multiplied and transformed back together.
 constexpr int64_t kBandColumns = 64;
 /// A task of few patches keeps its scratch in the second-level cache. That is the better trade
-/// while the weights stay there too; larger ones must each be used many times once fetched.
-constexpr int64_t kCachedWeights = 65536;
-constexpr int64_t kFewPatches = 2 * kTileRows;
+/// while the weights are about that cache's size; larger ones must be used many times once fetched.
+constexpr int64_t kCachedWeights = 160'000;
+constexpr int64_t kFewPatches = 3 * kTileRows;
 constexpr int64_t kManyPatches = 9 * kTileRows;
 
 /// An odd number of cache lines, so that the positions of a patch do not compete for a cache set.
