@@ -80,7 +80,7 @@ template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const Strip& strip, int64_t column, int64_t count) {
   const Epilogue& epilogue = strip.epilogue;
   for (; count > 0; --count, column += kVectors * kLanes) {
-    Tile<kRows, kVectors> tile;
+    Tile<kRows, kVectors> tile{};
     if (strip.resume) {
       const float* c = strip.c + column;
       tile.each([&](Vec& sum, int r, int64_t i)

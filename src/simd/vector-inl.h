@@ -13,8 +13,13 @@
 #include <cstdint>
 #include <limits>
 
-/// Before a loop of constant length over an array that has to stay in registers.
+/// Before a loop of constant length over an array that has to stay in registers. Under a sanitizer
+/// it would only multiply the time to compile.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define TAILRACE_UNROLL
+#else
 #define TAILRACE_UNROLL _Pragma("GCC unroll 32")
+#endif
 /// After the parameters of a lambda that takes or returns vectors.
 #define TAILRACE_LAMBDA HWY_ATTR __attribute__((always_inline))
 

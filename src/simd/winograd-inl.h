@@ -90,10 +90,12 @@ struct Winograd4 {
 /// square and put(value, row, column) takes the result.
 template <int kFrom, int kTo, Vecs<kTo> (*kTransform)(const Vecs<kFrom>&), class Get, class Put>
 HWY_INLINE void transform_square(const Get& get, const Put& put) {
-  Vecs<kFrom> rows[kTo];
+  // With the braces no implicit constructor runs, which on AArch64 would lack the target's
+  // features.
+  Vecs<kFrom> rows[kTo]{};
   TAILRACE_UNROLL
   for (int x = 0; x < kFrom; ++x) {
-    Vecs<kFrom> column;
+    Vecs<kFrom> column{};
     TAILRACE_UNROLL
     for (int y = 0; y < kFrom; ++y) column[y] = get(y, x);
     const Vecs<kTo> result = kTransform(column);
