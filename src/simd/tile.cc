@@ -19,6 +19,9 @@ constexpr int kSumsForPeak = 8;
 /// The accumulators of kRows by kVectors. A tile wider than a panel takes several.
 template <int kRows, int kVectors>
 struct Tile {
+  // An implicit constructor would lack the target's features, and not compile for AArch64.
+  HWY_INLINE Tile() {}  // NOLINT(modernize-use-equals-default)
+
   template <class Body>
   HWY_INLINE void each(const Body& body) {
     TAILRACE_UNROLL
@@ -80,7 +83,7 @@ template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const Strip& strip, int64_t column, int64_t count) {
   const Epilogue& epilogue = strip.epilogue;
   for (; count > 0; --count, column += kVectors * kLanes) {
-    Tile<kRows, kVectors> tile{};
+    Tile<kRows, kVectors> tile;
     if (strip.resume) {
       const float* c = strip.c + column;
       tile.each([&](Vec& sum, int r, int64_t i)

@@ -24,13 +24,13 @@ struct Winograd2 {
   static constexpr int kOut = 2;
   static constexpr int kIn = 4;
 
-  static HWY_INLINE Vecs<kIn> input(const Vecs<kIn>& d) {
+  static HWY_INLINE Vecs<kIn> input(const Vec* d) {
     return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
   }
-  static HWY_INLINE Vecs<kIn> filter(const Vecs<3>& g) {
+  static HWY_INLINE Vecs<kIn> filter(const Vec* g) {
     return {g[0], (g[0] + g[2] + g[1]) * splat(0.5F), (g[0] + g[2] - g[1]) * splat(0.5F), g[2]};
   }
-  static HWY_INLINE Vecs<kOut> output(const Vecs<kIn>& m) {
+  static HWY_INLINE Vecs<kOut> output(const Vec* m) {
     return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]};
   }
 };
@@ -50,7 +50,7 @@ struct Winograd4 {
     return factor < 0 ? hn::NegMulAdd(splat(-factor), b, a) : hn::MulAdd(splat(factor), b, a);
   }
 
-  static HWY_INLINE Vecs<kIn> input(const Vecs<kIn>& d) {
+  static HWY_INLINE Vecs<kIn> input(const Vec* d) {
     const Vec p_even = plus(d[4], -kQQ, d[2]);
     const Vec p_odd = plus(d[3], -kQQ, d[1]);
     const Vec q_even = plus(d[4], -kPP, d[2]);
@@ -63,7 +63,7 @@ struct Winograd4 {
             plus(d[1] + d[5], -(kPP + kQQ), d[3])};
   }
 
-  static HWY_INLINE Vecs<kIn> filter(const Vecs<3>& g) {
+  static HWY_INLINE Vecs<kIn> filter(const Vec* g) {
     const Vec p_scale = splat(1 / (2 * kPP * (kPP - kQQ)));
     const Vec q_scale = splat(1 / (2 * kQQ * (kQQ - kPP)));
     const Vec p_even = plus(g[0], kPP, g[2]);
@@ -76,7 +76,7 @@ struct Winograd4 {
             g[2]};
   }
 
-  static HWY_INLINE Vecs<kOut> output(const Vecs<kIn>& m) {
+  static HWY_INLINE Vecs<kOut> output(const Vec* m) {
     const Vec p_even = m[1] + m[2];
     const Vec p_odd = (m[1] - m[2]) * splat(kP);
     const Vec q_even = m[3] + m[4];
@@ -88,14 +88,12 @@ struct Winograd4 {
 
 /// Applies a transform to the columns of a square and then to the rows: get(row, column) reads the
 /// square and put(value, row, column) takes the result.
-template <int kFrom, int kTo, Vecs<kTo> (*kTransform)(const Vecs<kFrom>&), class Get, class Put>
+template <int kFrom, int kTo, Vecs<kTo> (*kTransform)(const Vec*), class Get, class Put>
 HWY_INLINE void transform_square(const Get& get, const Put& put) {
-  // With the braces no implicit constructor runs, which on AArch64 would lack the target's
-  // features.
-  Vecs<kFrom> rows[kTo]{};
+  Vec rows[kTo][kFrom];
   TAILRACE_UNROLL
   for (int x = 0; x < kFrom; ++x) {
-    Vecs<kFrom> column{};
+    Vec column[kFrom];
     TAILRACE_UNROLL
     for (int y = 0; y < kFrom; ++y) column[y] = get(y, x);
     const Vecs<kTo> result = kTransform(column);
