@@ -55,3 +55,5 @@ target_link_options(tailrace PRIVATE LINKER:-Bsymbolic-functions
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
 set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
+
+add_subdirectory(capi)

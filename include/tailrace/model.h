@@ -24,7 +24,8 @@ struct Signature {
 struct LoadOptions {
   /// Picks a SavedModel's MetaGraph. If empty: the only one, or else the one tagged "serve".
   std::vector<std::string> tags = {};
-  /// The checkpoint of a `.meta` file. If empty: the one with the same prefix beside it.
+  /// The checkpoint of a `.meta` file; if empty, the one with the same prefix beside it. With a
+  /// GraphDef, each variable gets the checkpoint's tensor of the same name.
   std::filesystem::path checkpoint = {};
   SessionOptions session = {};
 };

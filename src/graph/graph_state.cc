@@ -33,6 +33,10 @@ Operation GraphState::handle(Node& node) {
   return operation;
 }
 
+void GraphState::check_owns(const Node& node) const {
+  require(find(node.name) == &node, "the operation '{}' belongs to another graph", node.name);
+}
+
 Node* GraphState::find(std::string_view name) const {
   const auto found = by_name_.find(name);
   return found != by_name_.end() ? found->second : nullptr;

@@ -38,6 +38,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   Output handle(Value value) { return {handle(*value.node), value.index}; }
 
   const Nodes& nodes() const { return nodes_; }
+  void check_owns(const Node& node) const;
   Node* find(std::string_view name) const;
   /// Throws NOT_FOUND, and suggests similar names.
   Node& node_named(std::string_view name) const;

@@ -97,6 +97,9 @@ std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView&
   const auto graph_lock = graph().lock();
   if (const std::lock_guard lock(mutex_); auto known = find_prepared(request, hash)) return known;
 
+  for (const Value& feed : request.feeds) graph().check_owns(*feed.node);
+  for (const Value& fetch : request.fetches) graph().check_owns(*fetch.node);
+  for (const Node* target : request.targets) graph().check_owns(*target);
   auto prepared = std::make_shared<Prepared>();
   prepared->request = {{request.feeds.begin(), request.feeds.end()},
                        {request.fetches.begin(), request.fetches.end()},

@@ -35,6 +35,8 @@ def _owner(header: str) -> str:
 def _may_include(part: str, header: str) -> bool:
     owner = _owner(header)
     if part == "include":
+        if header.startswith("tensorflow/c/") or header in ("stddef.h", "stdint.h"):
+            return True
         is_standard = "/" not in header and "." not in header
         return is_standard or (header.startswith("tailrace/") and not _is_protobuf(header))
     if owner in DOORS:

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "tailrace/model.h"
+
+// Loading MetaGraphs, from SavedModels and from `.meta` files.
+
+namespace tailrace {
+
+namespace proto {
+class MetaGraphDef;
+}
+
+using MetaGraph = std::shared_ptr<proto::MetaGraphDef>;
+
+/// The MetaGraph that has exactly these tags, from a SavedModel's folder. With no tags: the only
+/// one, or else the one tagged "serve". Throws NOT_FOUND and lists the choices.
+MetaGraph read_saved_model(const std::filesystem::path& folder,
+                           const std::vector<std::string>& tags);
+MetaGraph read_meta_graph(const std::filesystem::path& file);
+
+std::string to_bytes(const proto::MetaGraphDef& meta);
+
+/// Adds its graph to `graph`. This consumes its graph_def; the rest stays readable.
+void import_meta_graph(const MetaGraph& meta, const Graph& graph);
+
+/// These need the MetaGraph to have been imported into the session's graph.
+/// Restores the variables of the SavedModel in `folder` and runs its init op.
+void start_saved_model(const proto::MetaGraphDef& meta, const std::filesystem::path& folder,
+                       Session& session, const RunOptions& options = {});
+/// Restores the variables from `checkpoint`, unless that is empty, and fills the tables.
+void start_meta_graph(const proto::MetaGraphDef& meta, const std::string& checkpoint,
+                      Session& session);
+
+/// Gives each variable of the session's graph the checkpoint's tensor of the same name, if any.
+void restore_by_name(const std::string& checkpoint, Session& session);
+
+std::map<std::string, Signature> signatures_of(const proto::MetaGraphDef& meta, const Graph& graph);
+
+}  // namespace tailrace

@@ -1,0 +1,125 @@
+#include "tailrace/model.h"
+
+#include <algorithm>
+
+#include "model/model_file.h"
+#include "tensor/tensors.h"
+
+namespace tailrace {
+namespace {
+
+template <class Map>
+std::string quoted_keys(const Map& map) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : map) keys.push_back("'" + key + "'");
+  return keys.empty() ? "none" : joined(keys);
+}
+
+// With several signatures and none chosen, names are still found in the graph.
+const Signature* signature_if_any(const Model& model, std::string_view name) {
+  const auto& all = model.signatures();
+  const bool is_open = name.empty() && all.size() != 1 && !all.contains("serving_default");
+  return is_open ? nullptr : &model.signature(name);
+}
+
+Output find_tensor(const Model& model, std::string_view name, std::string_view signature_name,
+                   std::map<std::string, Output> Signature::* side) {
+  const Signature* signature = signature_if_any(model, signature_name);
+  if (signature != nullptr) {
+    const auto found = (signature->*side).find(std::string(name));
+    if (found != (signature->*side).end()) return found->second;
+  }
+  try {
+    return model.graph().output(name);
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound) throw;
+    if (signature == nullptr) {
+      fail(error.code(), "{} (or choose a signature: {})", error.what(),
+           quoted_keys(model.signatures()));
+    }
+    fail(error.code(), "{} (the model's {} are {})", error.what(),
+         side == &Signature::inputs ? "inputs" : "outputs", quoted_keys(signature->*side));
+  }
+}
+
+void check_feed(const std::string& name, const Output& input, const Tensor& value) {
+  const bool is_declared = input.operation.type().starts_with("Placeholder");
+  if ((input.dtype() != value.dtype() && input.dtype() != kInvalid) ||
+      (is_declared && !compatible(input.shape(), value.shape()))) {
+    invalid("the input '{}' takes {}{}, but is given {}{}", name, input.dtype(), input.shape(),
+            value.dtype(), value.shape());
+  }
+}
+
+// Otherwise the run would name the placeholder, which the caller may never have heard of.
+void check_nothing_is_missing(const Signature& signature, const Feeds& feeds) {
+  const auto is_input = [&](const auto& feed) {
+    return std::ranges::any_of(signature.inputs,
+                               [&](const auto& input) { return input.second == feed.first; });
+  };
+  if (!std::ranges::all_of(feeds, is_input)) return;
+  for (const auto& [name, input] : signature.inputs) {
+    if (input.operation.type() == "Placeholder" &&
+        std::ranges::count(feeds, input, &Feeds::value_type::first) == 0) {
+      invalid("the input '{}' is missing; it takes {}{}", name, input.dtype(), input.shape());
+    }
+  }
+}
+
+}  // namespace
+
+Model::Model(Session session, std::map<std::string, Signature> signatures)
+    : session_(std::move(session)),
+      signatures_(std::make_shared<std::map<std::string, Signature>>(std::move(signatures))) {}
+
+Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
+  const ModelFile file(path, options);
+  return {file.start(), file.signatures()};
+}
+
+const std::map<std::string, Signature>& Model::signatures() const { return *signatures_; }
+
+const Signature& Model::signature(std::string_view name) const {
+  if (name.empty() && signatures_->size() == 1) return signatures_->begin()->second;
+  const std::string wanted(name.empty() ? "serving_default" : name);
+  const auto found = signatures_->find(wanted);
+  if (found == signatures_->end()) {
+    fail(Code::kNotFound, "the model has no signature named '{}'; it has {}", wanted,
+         quoted_keys(*signatures_));
+  }
+  return found->second;
+}
+
+Output Model::input(std::string_view name, std::string_view signature) const {
+  return find_tensor(*this, name, signature, &Signature::inputs);
+}
+
+Output Model::output(std::string_view name, std::string_view signature) const {
+  return find_tensor(*this, name, signature, &Signature::outputs);
+}
+
+NamedTensors Model::run(const NamedTensors& inputs, const std::vector<std::string>& outputs,
+                        std::string_view signature) const {
+  Feeds feeds;
+  for (const auto& [name, value] : inputs) {
+    feeds.emplace_back(input(name, signature), value);
+    check_feed(name, feeds.back().first, value);
+  }
+  std::vector<std::string> names = outputs;
+  if (names.empty()) {
+    check_nothing_is_missing(this->signature(signature), feeds);
+    for (const auto& [name, tensor] : this->signature(signature).outputs) names.push_back(name);
+  }
+  std::vector<Output> fetches;
+  for (const std::string& name : names) fetches.push_back(output(name, signature));
+
+  std::vector<Tensor> values = session().run(feeds, fetches);
+  NamedTensors results;
+  for (size_t i = 0; i < names.size(); ++i) results[names[i]] = std::move(values[i]);
+  return results;
+}
+
+Graph Model::graph() const { return session_.graph(); }
+Session Model::session() const { return session_; }
+
+}  // namespace tailrace

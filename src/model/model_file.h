@@ -1,0 +1,33 @@
+#pragma once
+
+#include "model/meta_graph.h"
+
+namespace tailrace {
+
+/// A model's graph and signatures, read from any kind of file that Model::load takes. Reading runs
+/// nothing, so it works for a model whose checkpoint is missing or whose init op cannot run.
+class ModelFile {
+ public:
+  enum class Kind : uint8_t { kGraphDef, kSavedModel, kMetaGraph };
+
+  ModelFile(const std::filesystem::path& path, const LoadOptions& options);
+
+  Kind kind() const { return kind_; }
+  const Graph& graph() const { return graph_; }
+  const std::map<std::string, Signature>& signatures() const { return signatures_; }
+
+  /// A session with the variables restored and the init op run.
+  Session start() const;
+
+ private:
+  std::string checkpoint_of_meta_graph() const;
+
+  Kind kind_ = Kind::kGraphDef;
+  std::filesystem::path path_;
+  LoadOptions options_;
+  MetaGraph meta_;
+  Graph graph_;
+  std::map<std::string, Signature> signatures_;
+};
+
+}  // namespace tailrace
