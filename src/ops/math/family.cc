@@ -2,6 +2,25 @@
 
 namespace tailrace {
 
-OpTables math_family() { return {}; }
+OpTable activations_ops();
+OpTable add_n_ops();
+OpTable arithmetic_ops();
+OpTable bitwise_ops();
+OpTable cast_ops();
+OpTable comparison_ops();
+OpTable complex_ops();
+OpTable division_ops();
+OpTable exponential_ops();
+OpTable reductions_ops();
+OpTable rounding_ops();
+OpTable select_ops();
+OpTable sequences_ops();
+OpTable trigonometry_ops();
+
+OpTables math_family() {
+  return {activations_ops(), add_n_ops(),   arithmetic_ops(), bitwise_ops(),     cast_ops(),
+          comparison_ops(),  complex_ops(), division_ops(),   exponential_ops(), reductions_ops(),
+          rounding_ops(),    select_ops(),  sequences_ops(),  trigonometry_ops()};
+}
 
 }  // namespace tailrace
