@@ -40,7 +40,8 @@ set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
                             ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc 
-     runtime/execution.cc runtime/session_state.cc graph/call.cc)
+     runtime/execution.cc runtime/session_state.cc graph/call.cc
+     ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
 # LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
 set_source_files_properties(formats/table.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
