@@ -2,6 +2,8 @@
 
 namespace tailrace {
 
-OpTables linalg_family() { return {}; }
+OpTable matmul_ops();
+
+OpTables linalg_family() { return {matmul_ops()}; }
 
 }  // namespace tailrace

@@ -2,6 +2,18 @@
 
 namespace tailrace {
 
-OpTables nn_family() { return {}; }
+OpTable average_pool_ops();
+OpTable batch_norm_ops();
+OpTable bias_ops();
+OpTable convolution_ops();
+OpTable global_norm_ops();
+OpTable local_response_ops();
+OpTable max_pool_ops();
+OpTable softmax_ops();
+
+OpTables nn_family() {
+  return {average_pool_ops(), batch_norm_ops(),     bias_ops(),     convolution_ops(),
+          global_norm_ops(),  local_response_ops(), max_pool_ops(), softmax_ops()};
+}
 
 }  // namespace tailrace
