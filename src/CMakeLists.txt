@@ -43,6 +43,10 @@ file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc
      runtime/execution.cc runtime/session_state.cc graph/call.cc
      ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
+# GCC vectorises a plain loop of unknown length only at -O3.
+string(REPLACE -O2 -O3 vectorized "${TAILRACE_HOT}")
+set_source_files_properties(ops/image/resize.cc ops/image/resampling.cc PROPERTIES COMPILE_OPTIONS
+                            "${vectorized}")
 # LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
 set_source_files_properties(formats/table.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
 

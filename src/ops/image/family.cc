@@ -2,6 +2,9 @@
 
 namespace tailrace {
 
-OpTables image_family() { return {}; }
+OpTable image_codec_ops();
+OpTable resize_ops();
+
+OpTables image_family() { return {image_codec_ops(), resize_ops()}; }
 
 }  // namespace tailrace

@@ -2,6 +2,10 @@
 
 namespace tailrace {
 
-OpTables io_family() { return {}; }
+OpTable checkpoint_ops();
+OpTable file_ops();
+OpTable logging_ops();
+
+OpTables io_family() { return {checkpoint_ops(), file_ops(), logging_ops()}; }
 
 }  // namespace tailrace
