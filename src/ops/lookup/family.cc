@@ -2,6 +2,12 @@
 
 namespace tailrace {
 
-OpTables lookup_family() { return {}; }
+OpTable table_access_ops();
+OpTable table_handle_ops();
+OpTable table_initialize_ops();
+
+OpTables lookup_family() {
+  return {table_access_ops(), table_handle_ops(), table_initialize_ops()};
+}
 
 }  // namespace tailrace
