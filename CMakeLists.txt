@@ -6,11 +6,14 @@ option(TAILRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAILRACE_WERROR "Treat warnings as errors" OFF)
 set(TAILRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+# Clients of the C library look in PREFIX/lib on every distribution.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(TAILRACE_TESTS)
   enable_testing()

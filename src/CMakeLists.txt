@@ -62,3 +62,4 @@ set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
 
 add_subdirectory(capi)
+add_subdirectory(cli)

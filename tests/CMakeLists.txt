@@ -21,3 +21,10 @@ endforeach()
 
 set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_dependencies(cli_test tailrace_cli)
+
+# A program cannot load a sanitized library unless it is built the same way.
+if(NOT TAILRACE_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR})
+endif()

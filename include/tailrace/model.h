@@ -30,6 +30,14 @@ struct LoadOptions {
   SessionOptions session = {};
 };
 
+struct CallOptions {
+  /// If empty: the only signature, or else "serving_default".
+  std::string signature = {};
+  /// Operations to run for their effects.
+  std::vector<std::string> targets = {};
+  RunOptions run = {};
+};
+
 /// A model file, loaded and ready to run. Thread-safe; copies are handles to the same model.
 ///
 ///     auto model = tailrace::Model::load("mobilenet.pb");
@@ -46,10 +54,11 @@ class Model {
   /// With no name: the only one, or else "serving_default". Throws NOT_FOUND with the choices.
   const Signature& signature(std::string_view name = {}) const;
 
-  /// Computes `outputs`, or if there are none, all of the signature's. A name is looked up in the
-  /// signature first and then in the graph, so any tensor can be fed or fetched.
+  /// Computes `outputs`; with none, and no targets, all of the signature's. A name is looked up in
+  /// the signature first and then in the graph, so any tensor can be fed or fetched. What is fed to
+  /// a placeholder must suit its dtype and shape.
   NamedTensors run(const NamedTensors& inputs, const std::vector<std::string>& outputs = {},
-                   std::string_view signature = {}) const;
+                   const CallOptions& options = {}) const;
 
   /// The tensor that run() takes `name` to mean.
   Output input(std::string_view name, std::string_view signature = {}) const;

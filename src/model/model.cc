@@ -68,6 +68,18 @@ void check_nothing_is_missing(const Signature& signature, const Feeds& feeds) {
 
 }  // namespace
 
+const Signature& signature_named(const std::map<std::string, Signature>& signatures,
+                                 std::string_view name) {
+  if (name.empty() && signatures.size() == 1) return signatures.begin()->second;
+  const std::string wanted(name.empty() ? "serving_default" : name);
+  const auto found = signatures.find(wanted);
+  if (found == signatures.end()) {
+    fail(Code::kNotFound, "the model has no signature named '{}'; it has {}", wanted,
+         quoted_keys(signatures));
+  }
+  return found->second;
+}
+
 Model::Model(Session session, std::map<std::string, Signature> signatures)
     : session_(std::move(session)),
       signatures_(std::make_shared<std::map<std::string, Signature>>(std::move(signatures))) {}
@@ -80,14 +92,7 @@ Model Model::load(const std::filesystem::path& path, const LoadOptions& options)
 const std::map<std::string, Signature>& Model::signatures() const { return *signatures_; }
 
 const Signature& Model::signature(std::string_view name) const {
-  if (name.empty() && signatures_->size() == 1) return signatures_->begin()->second;
-  const std::string wanted(name.empty() ? "serving_default" : name);
-  const auto found = signatures_->find(wanted);
-  if (found == signatures_->end()) {
-    fail(Code::kNotFound, "the model has no signature named '{}'; it has {}", wanted,
-         quoted_keys(*signatures_));
-  }
-  return found->second;
+  return signature_named(*signatures_, name);
 }
 
 Output Model::input(std::string_view name, std::string_view signature) const {
@@ -99,21 +104,24 @@ Output Model::output(std::string_view name, std::string_view signature) const {
 }
 
 NamedTensors Model::run(const NamedTensors& inputs, const std::vector<std::string>& outputs,
-                        std::string_view signature) const {
+                        const CallOptions& options) const {
+  const std::string& signature = options.signature;
   Feeds feeds;
   for (const auto& [name, value] : inputs) {
     feeds.emplace_back(input(name, signature), value);
     check_feed(name, feeds.back().first, value);
   }
   std::vector<std::string> names = outputs;
-  if (names.empty()) {
+  if (names.empty() && options.targets.empty()) {
     check_nothing_is_missing(this->signature(signature), feeds);
     for (const auto& [name, tensor] : this->signature(signature).outputs) names.push_back(name);
   }
   std::vector<Output> fetches;
   for (const std::string& name : names) fetches.push_back(output(name, signature));
+  std::vector<Operation> targets;
+  for (const std::string& name : options.targets) targets.push_back(graph().operation(name));
 
-  std::vector<Tensor> values = session().run(feeds, fetches);
+  std::vector<Tensor> values = session().run(feeds, fetches, targets, options.run);
   NamedTensors results;
   for (size_t i = 0; i < names.size(); ++i) results[names[i]] = std::move(values[i]);
   return results;

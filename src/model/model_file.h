@@ -30,4 +30,8 @@ class ModelFile {
   std::map<std::string, Signature> signatures_;
 };
 
+/// As Model::signature.
+const Signature& signature_named(const std::map<std::string, Signature>& signatures,
+                                 std::string_view name);
+
 }  // namespace tailrace

@@ -1,19 +1,17 @@
+#include "tensor/print.h"
+
 #include <algorithm>
 
 #include "tensor/tensors.h"
 
 namespace tailrace {
-namespace {
 
-// A string element is often a whole encoded image.
-constexpr size_t kLongestString = 80;
-
-std::string element_text(const Tensor& element) {
+std::string element_text(const Tensor& element, size_t longest_string) {
   const DType dtype = element.dtype();
   if (dtype == kString) {
     const std::string_view text = element.item<String>();
-    return fmt::format("{:?}{}", text.substr(0, kLongestString),
-                       text.size() > kLongestString ? "..." : "");
+    return fmt::format("{:?}{}", text.substr(0, longest_string),
+                       text.size() > longest_string ? "..." : "");
   }
   if (kHandles.has(dtype)) {
     const auto& object = element.item<Handle>();
@@ -35,14 +33,13 @@ std::string element_text(const Tensor& element) {
   return std::to_string(element.cast(kInt64).item<int64_t>());
 }
 
-}  // namespace
-
 std::string to_string(const Tensor& tensor, int64_t limit) {
+  constexpr size_t kLongestString = 80;  // A string is often a whole encoded image.
   if (!tensor) return "no tensor";
   const Tensor flat = tensor.reshaped({tensor.size()});
   std::vector<std::string> items;
   for (int64_t i = 0; i < std::min(limit, flat.size()); ++i) {
-    items.push_back(element_text(row(flat, i)));
+    items.push_back(element_text(row(flat, i), kLongestString));
   }
   if (std::ssize(items) < flat.size()) items.emplace_back("...");
   return fmt::format("{}{} {{{}}}", tensor.dtype(), tensor.shape(), joined(items));

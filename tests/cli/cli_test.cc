@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "formats/image.h"
+#include "formats/npy.h"
+#include "support/sketch.h"
+#include "support/temporary_folder.h"
+
+namespace tailrace {
+namespace {
+
+struct Outcome {
+  int exit_code;
+  std::string out;
+  std::string err;
+};
+
+struct Cli : testing::Test {
+  // In `arguments`, $DEMO is the demo's folder and $T the test's own.
+  Outcome tailrace(const std::string& arguments) const {
+    const auto program =
+        std::filesystem::read_symlink("/proc/self/exe").replace_filename("tailrace");
+    const std::string command =
+        fmt::format("DEMO=../examples/demo T='{}'; '{}' {} >$T/out 2>$T/err", folder / "",
+                    program.native(), arguments);
+    const int status = std::system(command.c_str());
+    return {WEXITSTATUS(status), read_file(folder / "out"), read_file(folder / "err")};
+  }
+  void expect_failure(const std::string& arguments, const std::string& text) const {
+    const Outcome outcome = tailrace(arguments);
+    EXPECT_EQ(outcome.exit_code, 1) << arguments;
+    EXPECT_NE(outcome.err.find(text), std::string::npos) << outcome.err;
+  }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(Cli, LabelsTheDemosPictures) {
+  for (const std::string name : {"bag", "dress", "sneaker", "trouser"}) {
+    const Outcome outcome =
+        tailrace("label $DEMO/fashion.pb $DEMO/" + name + ".png --labels $DEMO/labels.txt --top 1");
+    EXPECT_TRUE(outcome.out.ends_with("  " + name + "\n")) << outcome.out;
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ(outcome.exit_code, 0);
+  }
+}
+
+TEST_F(Cli, ReadsLabelsHoweverTheyWereSaved) {
+  const std::string arguments = "label $DEMO/fashion.pb $DEMO/bag.png --top 10 --labels ";
+  const std::string clean = tailrace(arguments + "$DEMO/labels.txt").out;
+  std::string windows = "\xEF\xBB\xBF";
+  for (const char c : read_file("../examples/demo/labels.txt")) {
+    windows += c == '\n' ? "\r\n" : std::string(1, c);
+  }
+  write_file(folder / "labels.txt", windows.substr(0, windows.size() - 2));
+  EXPECT_EQ(tailrace(arguments + "$T/labels.txt").out, clean);
+}
+
+TEST_F(Cli, LabelsAnyKindOfPictureAndGoesOnAfterABadOne) {
+  const std::string grey = read_file("../examples/demo/bag.png");
+  write_file(folder / "rgba.png", encode_png(decode_png(grey, 4)));
+  write_file(folder / "progressive.jpg", encode_jpeg(decode_png(grey, 3), {.progressive = true}));
+  write_file(folder / "cut.png", grey.substr(0, 60));
+  const Outcome outcome =
+      tailrace("label $DEMO/fashion.pb $T/rgba.png $T/cut.png $T/progressive.jpg --top 1");
+  EXPECT_NE(outcome.out.find("class 8"), outcome.out.rfind("class 8")) << outcome.out;
+  EXPECT_NE(outcome.err.find("cut.png"), std::string::npos);
+  EXPECT_EQ(outcome.exit_code, 1);
+}
+
+TEST_F(Cli, AsksForWhatItCannotGuess) {
+  Sketch g;
+  const Output means =
+      g("Mean", {g.input("pixels"), g.graph.constant(Tensor::of<int32_t>({2}, {1, 2}))});
+  g("Neg", {means});
+  g("Square", {means});
+  write_file(folder / "model.pb", g.graph.to_graph_def());
+  const std::string arguments = "label $T/model.pb $DEMO/bag.png";
+  expect_failure(arguments, "--output; the candidates are:\n  Neg");
+  expect_failure(arguments + " --output Neg", "add --size N");
+  expect_failure(arguments + " --output Sqare --size 8", "did you mean 'Square'");
+  EXPECT_NE(tailrace(arguments + " --output Neg --size 8").out.find("0.3333  class 2"),
+            std::string::npos);
+}
+
+TEST_F(Cli, InspectsAModel) {
+  const std::string text = tailrace("inspect $DEMO/fashion.pb").out;
+  EXPECT_NE(text.find("input   image  float32[?,28,28,1]"), std::string::npos) << text;
+  EXPECT_NE(text.find("output  probabilities  float32[?,10]"), std::string::npos);
+  EXPECT_NE(text.find("2  Conv2D"), std::string::npos);
+  write_file(folder / "model.pbtxt", R"(node { name: "a\"b" op: "Custom" })");
+  const std::string json = tailrace("inspect --json $T/model.pbtxt").out;
+  EXPECT_NE(json.find(R"("op": "Custom")"), std::string::npos) << json;
+  EXPECT_NE(json.find(R"("a\"b")"), std::string::npos);
+}
+
+TEST_F(Cli, RunsWithLiteralsAndArrays) {
+  EXPECT_EQ(tailrace("run data/models/linear.meta --feed 'x=[[3, 4], [0, 0]]'").out,
+            "y: float32[2,1]\n[[11.5],\n [0.5]]\n");
+  EXPECT_EQ(tailrace(R"(run data/models/programs --signature look_up --feed 'words=["one"]')").out,
+            "ids: int64[1]\n[1]\n");
+
+  write_file(folder / "x.npy", encode_npy(Tensor::of<float>({1, 2}, {1, 1})));
+  EXPECT_EQ(
+      tailrace("run data/models/linear.meta --feed x=$T/x.npy --fetch y:0 -o $T/y.npz").exit_code,
+      0);
+  const NamedArrays arrays = decode_npz(read_file(folder / "y.npz"));
+  EXPECT_EQ(arrays.at(0).first, "y:0");
+  EXPECT_EQ(arrays.at(0).second.item<float>(), 3.5);
+
+  expect_failure("run data/models/linear.meta --feed 'x=[[1], [2, 3]]'", "[1] and [2]");
+  expect_failure("run data/models/linear.meta --feed x=one", "'one' is not a value of float32");
+  expect_failure("run data/models/linear.meta --feed x=1", "takes float32[?,2]");
+  EXPECT_EQ(tailrace("run").exit_code, 2);
+}
+
+TEST_F(Cli, RunsAnInitOpFirst) {
+  Sketch g;
+  const Output v = g.variable("v");
+  g("Assign", {v, g.number(2)});
+  g("AssignAdd", {v, g.number(1)});
+  write_file(folder / "model.pb", g.graph.to_graph_def());
+  expect_failure("run $T/model.pb --fetch v", "'v' is uninitialized");
+  EXPECT_EQ(tailrace("run $T/model.pb --init Assign --target AssignAdd --fetch v").out,
+            "v: float32[]\n3\n");
+}
+
+}  // namespace
+}  // namespace tailrace
