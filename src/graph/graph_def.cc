@@ -122,9 +122,9 @@ void GraphState::export_to(proto::GraphDef& message) const {
     message.mutable_versions()->set_producer(kProducer);
   }
   for (const auto& node : nodes_) export_node(*node, *message.add_node());
-  for (const auto& function : library_.functions()) {
-    *message.mutable_library()->add_function() = function->definition();
-  }
+  proto::FunctionDefLibrary& library = *message.mutable_library();
+  for (const auto& function : library_.functions())
+    *library.add_function() = function->definition();
 }
 
 std::string Graph::to_graph_def() const {
