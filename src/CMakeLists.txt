@@ -41,6 +41,7 @@ set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc 
      runtime/execution.cc runtime/session_state.cc graph/call.cc
+     ops/linalg/multiply.cc ops/nn/convolver.cc ops/nn/window.cc
      ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
 # GCC vectorises a plain loop of unknown length only at -O3.

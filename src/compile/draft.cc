@@ -162,6 +162,12 @@ bool Draft::is_used(Value value) const {
   });
 }
 
+std::vector<Node::Use> Draft::uses_of(const Node& node) const {
+  std::vector<Node::Use> current = node.uses;
+  std::erase_if(current, [&](const Node::Use& use) { return !is_current(node, use); });
+  return current;
+}
+
 Node* Draft::sole_consumer(const Node& node) const {
   Node* only = nullptr;
   for (const Node::Use& use : node.uses) {

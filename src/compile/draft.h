@@ -51,6 +51,8 @@ class Draft : public Builder {
   void replace(Node& old, const Values& replacements);
   /// Whether anything takes this value. The results count.
   bool is_used(Value value) const;
+  /// Every use of any output, and as a control input.
+  std::vector<Node::Use> uses_of(const Node& node) const;
   /// The one node that uses `node` in any way, if it does so just once and for data; else null.
   Node* sole_consumer(const Node& node) const;
 

@@ -98,17 +98,21 @@ void gather_patches(const Window& window, int64_t begin, int64_t end, const void
                     int64_t channels, int64_t count, int64_t element_size, void* patches) {
   const int64_t tap_bytes = count * element_size;
   const int64_t pixel_bytes = channels * element_size;
+  const bool is_dense = count == channels && window.width.dilation == 1;
   auto* to = static_cast<char*>(patches);
   for (int64_t pixel = begin; pixel < end; ++pixel, to += window.taps() * tap_bytes) {
     int64_t next = 0;
     const auto pad_until = [&](int64_t tap) {
       if (tap > next) std::memset(to + (next * tap_bytes), 0, (tap - next) * tap_bytes);
-      next = tap + 1;
     };
-    window.for_each_tap(pixel, [&](int64_t tap, int64_t from) {
+    window.for_each_run(pixel, [&](int64_t tap, int64_t from, int64_t taps) {
       pad_until(tap);
-      std::memcpy(to + (tap * tap_bytes), static_cast<const char*>(image) + (from * pixel_bytes),
-                  tap_bytes);
+      next = tap + taps;
+      const int64_t together = is_dense ? taps : 1;
+      for (; tap < next; tap += together, from += window.width.dilation) {
+        std::memcpy(to + (tap * tap_bytes), static_cast<const char*>(image) + (from * pixel_bytes),
+                    together * tap_bytes);
+      }
     });
     pad_until(window.taps());
   }

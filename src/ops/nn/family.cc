@@ -10,10 +10,15 @@ OpTable global_norm_ops();
 OpTable local_response_ops();
 OpTable max_pool_ops();
 OpTable softmax_ops();
+OpTable fused_activation_ops();
+OpTable convolution_backprop_ops();
+OpTable fused_ops();
+OpTable layer_norm_ops();
 
 OpTables nn_family() {
-  return {average_pool_ops(), batch_norm_ops(),     bias_ops(),     convolution_ops(),
-          global_norm_ops(),  local_response_ops(), max_pool_ops(), softmax_ops()};
+  return {average_pool_ops(),     batch_norm_ops(),           bias_ops(),     convolution_ops(),
+          global_norm_ops(),      local_response_ops(),       max_pool_ops(), softmax_ops(),
+          fused_activation_ops(), convolution_backprop_ops(), fused_ops(),    layer_norm_ops()};
 }
 
 }  // namespace tailrace

@@ -1,10 +1,13 @@
 // Max pooling and its gradients.
 
 #include <cmath>
+#include <cstring>
 
+#include "base/parallel.h"
 #include "ops/formulas.h"
 #include "ops/nn/pooling.h"
 #include "simd/pool.h"
+#include "simd/window_gradient.h"
 
 namespace tailrace {
 namespace {
@@ -34,6 +37,19 @@ void for_each_maximum(const Pool& pool, const Tensor& image,
                              [&]<class T>() { find_maxima(pool, image.data<T>(), pixel, found); });
     for (int64_t c = 0; c < pool.channels; ++c) {
       if (found[c] >= 0) visit((pixel * pool.channels) + c, found[c]);
+    }
+  });
+}
+
+void route_planar(const Pool& pool, const float* image, const float* dy, float* dx) {
+  const simd::Window window = pool.window.planar();
+  const int64_t size = window.height.input * window.width.input * pool.channels;
+  parallel_for(window.batch, size, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      std::memset(dx + (i * size), 0, size * sizeof(float));
+      for (int64_t row = i * window.height.output; row < (i + 1) * window.height.output; ++row) {
+        add_max_pool_gradient(window, pool.channels, image, dy, row, dx);
+      }
     }
   });
 }
@@ -105,6 +121,11 @@ struct MaxPoolGrad : PoolOp {
       layout.write_output(c, [&](Tensor& output) {
         const Tensor image = layout.to_last(c.input(0).cast(output.dtype()));
         const Tensor grad = layout.to_last(c.input(2));
+        if (output.dtype() == kFloat32 && pool.window.is_planar() &&
+            pool.window.height.input * pool.window.width.input <= INT32_MAX) {
+          route_planar(pool, image.data<float>(), grad.data<float>(), output.data<float>());
+          return;
+        }
         fill_zeros(output);
         dispatch<computes_in>(output.dtype(), [&]<class T>() {
           for_each_maximum(pool, image,

@@ -19,20 +19,24 @@ int64_t pixel_cycles(const Window& window, int64_t tap_cycles) {
 }  // namespace
 
 void Window::for_each_tap(int64_t pixel, FunctionRef<void(int64_t, int64_t)> visit) const {
+  for_each_run(pixel, [&](int64_t tap, int64_t from, int64_t count) {
+    for (int64_t x = 0; x < count; ++x) visit(tap + x, from + (x * width.dilation));
+  });
+}
+
+void Window::for_each_run(int64_t pixel, FunctionRef<void(int64_t, int64_t, int64_t)> visit) const {
   const int64_t row = pixel / width.output;
   const int64_t plane = row / height.output;
   const simd::InsideTaps zs = inside_taps(depth, plane % depth.output);
   const simd::InsideTaps ys = inside_taps(height, row % height.output);
   const simd::InsideTaps xs = inside_taps(width, pixel % width.output);
-  for (int64_t z = 0; z < zs.count; ++z) {
+  for (int64_t z = 0; z < zs.count && xs.count > 0; ++z) {
     const int64_t from_plane =
         (plane / depth.output * depth.input) + zs.position + (z * depth.dilation);
     for (int64_t y = 0; y < ys.count; ++y) {
       const int64_t from_row = (from_plane * height.input) + ys.position + (y * height.dilation);
       const int64_t tap = ((((zs.first + z) * height.taps) + ys.first + y) * width.taps) + xs.first;
-      for (int64_t x = 0; x < xs.count; ++x) {
-        visit(tap + x, (from_row * width.input) + xs.position + (x * width.dilation));
-      }
+      visit(tap, (from_row * width.input) + xs.position, xs.count);
     }
   }
 }

@@ -25,6 +25,8 @@ struct Window {
 
   /// Calls visit(tap, input pixel) for each tap of an output pixel that is not in the padding.
   void for_each_tap(int64_t pixel, FunctionRef<void(int64_t, int64_t)> visit) const;
+  /// The same for runs along the width: visit(first tap, its input pixel, taps in the run).
+  void for_each_run(int64_t pixel, FunctionRef<void(int64_t, int64_t, int64_t)> visit) const;
   /// Calls visit(output pixel) for each one, in parallel. `cycles` is the cost of a tap.
   void for_each_output(int64_t cycles, FunctionRef<void(int64_t)> visit) const;
   /// The same, but one thread visits all of an image, in order, so it may add to the input's

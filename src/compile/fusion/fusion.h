@@ -1,0 +1,45 @@
+#pragma once
+
+#include "compile/draft.h"
+
+// What the rewrites of the fuse pass share, and the rewrites themselves, each in a file of its own.
+
+namespace tailrace {
+
+/// Nodes that one is to stand for. The first is the root, whose first output is the result.
+using Group = std::vector<Node*>;
+
+/// Says which nodes may become one, and makes them so.
+class Fusion {
+ public:
+  explicit Fusion(Draft& plan_draft);
+
+  /// Whether nothing else sees any value of the group but its result, and no member would see a
+  /// different value of a reference variable for running when the root does.
+  bool can_merge(const Group& group) const;
+  /// `fused` takes the root's place, and waits for all that the members waited for.
+  void merge(const Group& group, Value fused) const;
+  /// The value of a constant, or a null tensor.
+  Tensor known(Value value) const;
+
+  Draft& draft;
+
+ private:
+  bool delays_a_member(const Group& group) const;
+
+  bool writes_references_ = false;
+};
+
+// Each looks at one node, and leaves it alone unless it finds its pattern there.
+
+/// GELU, swish and hard swish, written out, become single ops.
+void fuse_activation(const Fusion& fusion, Node& node);
+void fuse_layer_norm(const Fusion& fusion, Node& node);
+/// A Pad before a convolution, and SpaceToBatchND and BatchToSpaceND around one, become attributes.
+void fuse_padding(const Fusion& fusion, Node& node);
+void fuse_dilation(const Fusion& fusion, Node& node);
+/// A product or convolution gets packed weights, and takes in the batch norm, bias, residual and
+/// activation that follow it.
+void fuse_epilogue(const Fusion& fusion, Node& node);
+
+}  // namespace tailrace
