@@ -48,6 +48,10 @@ set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRAC
 string(REPLACE -O2 -O3 vectorized "${TAILRACE_HOT}")
 set_source_files_properties(ops/image/resize.cc ops/image/resampling.cc PROPERTIES COMPILE_OPTIONS
                             "${vectorized}")
+# The optimizers' formulas are plain loops, which the compiler vectorises.
+file(GLOB optimizer_sources CONFIGURE_DEPENDS ops/training/*.cc)
+set_source_files_properties(${optimizer_sources} PROPERTIES COMPILE_OPTIONS
+                            "${TAILRACE_HOT};-fopenmp-simd;-fno-trapping-math")
 # LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
 set_source_files_properties(formats/table.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
 

@@ -175,6 +175,15 @@ void check_scatter_nd(const Shape& target, const Shape& indices, const Shape& up
         "the shapes of the updates and of what the indices select");
 }
 
+void scatter_nd(Combine how, const Shape& shape, const Tensor& indices, const Tensor& updates,
+                bool tolerant, FunctionRef<Tensor&()> target) {
+  check_scatter_nd(shape, indices.shape(), updates.shape());
+  Ints rows;
+  const int64_t width = updates.size() == 0 ? 0 : read_coordinates(indices, shape, tolerant, rows);
+  const Tensor stable = snapshot(updates);
+  scatter_rows(how, stable, rows, width, target());
+}
+
 Gradient gather_nd_gradient(Value dy, Value params_shape, Value indices, const Attrs& policy) {
   const Value wide = as_int32_or_64(indices);
   if (indices.shape().rank() == 2 && indices.shape()[1] == 1 && !tolerates_bad_indices(policy)) {

@@ -21,6 +21,10 @@ void gather_rows(const Tensor& from, std::span<const int64_t> rows, int64_t widt
 /// The same into a new tensor, for whole rows of the first axis.
 Tensor gathered(const Tensor& from, std::span<const int64_t> rows);
 
+/// Numbers `count` rows of equal width from 0, in the order in which they first occur. Equal rows
+/// get the same number, and NaN equals nothing.
+Ints identify_rows(const Tensor& tensor, int64_t count);
+
 enum class Combine : uint8_t { kAssign, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax };
 
 /// Combines row i of `updates` into row rows[i] of `target`, in order, skipping those that are -1.
@@ -53,6 +57,9 @@ class Gathering {
 Shape gathered_nd_shape(const Shape& params, const Shape& indices);
 /// Throws unless the ScatterNd family can take tensors of these shapes.
 void check_scatter_nd(const Shape& target, const Shape& indices, const Shape& updates);
+/// Checks everything, and then applies the updates to `target()`, which has this shape.
+void scatter_nd(Combine how, const Shape& shape, const Tensor& indices, const Tensor& updates,
+                bool tolerant, FunctionRef<Tensor&()> target);
 /// `params_shape` is an integer vector.
 Gradient gather_nd_gradient(Value dy, Value params_shape, Value indices, const Attrs& policy);
 
