@@ -3,7 +3,8 @@
 namespace tailrace {
 
 OpTable matmul_ops();
+OpTable einsum_ops();
 
-OpTables linalg_family() { return {matmul_ops()}; }
+OpTables linalg_family() { return {matmul_ops(), einsum_ops()}; }
 
 }  // namespace tailrace

@@ -73,6 +73,8 @@ struct FusedBatchNorm : BatchNormOp {
   Shapes shape(const Fact& x, const Fact& scale, const Fact& offset, const Fact& mean,
                const Fact& variance) const {
     Shape y = with_channels(x.shape, {&scale, &offset});
+    with_rank(mean.shape, 1, "the mean");
+    with_rank(variance.shape, 1, "the variance");
     if (!is_training || factor != 1) y = with_channels(y, {&mean, &variance});
     const Shape channels{y[layout.channel_axis()]};
     return {y, channels, channels, channels, channels, Shape::unknown()};

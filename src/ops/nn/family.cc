@@ -14,11 +14,34 @@ OpTable fused_activation_ops();
 OpTable convolution_backprop_ops();
 OpTable fused_ops();
 OpTable layer_norm_ops();
+OpTable ctc_decode_ops();
+OpTable ctc_loss_ops();
+OpTable gru_ops();
+OpTable lstm_ops();
+OpTable morphology_ops();
+OpTable padded_convolution_ops();
+OpTable patch_ops();
 
 OpTables nn_family() {
-  return {average_pool_ops(),     batch_norm_ops(),           bias_ops(),     convolution_ops(),
-          global_norm_ops(),      local_response_ops(),       max_pool_ops(), softmax_ops(),
-          fused_activation_ops(), convolution_backprop_ops(), fused_ops(),    layer_norm_ops()};
+  return {average_pool_ops(),
+          batch_norm_ops(),
+          bias_ops(),
+          convolution_ops(),
+          global_norm_ops(),
+          local_response_ops(),
+          max_pool_ops(),
+          softmax_ops(),
+          fused_activation_ops(),
+          convolution_backprop_ops(),
+          fused_ops(),
+          layer_norm_ops(),
+          ctc_decode_ops(),
+          ctc_loss_ops(),
+          gru_ops(),
+          lstm_ops(),
+          morphology_ops(),
+          padded_convolution_ops(),
+          patch_ops()};
 }
 
 }  // namespace tailrace

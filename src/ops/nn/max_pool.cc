@@ -156,6 +156,7 @@ struct MaxPool3DGrad : MaxPoolGrad {
       "data_format: string in ['NDHWC', 'NCDHW'] = 'NDHWC'; "
       "T: type in [float16, bfloat16, float32] = float32; "
       "TInput: type in [float16, bfloat16, float32] = float32";
+  static constexpr auto limits = "Of equal maxima only the first gets the gradient, as in 2-D.";
 };
 
 struct MaxPoolGradGrad : PoolOp {

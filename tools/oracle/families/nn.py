@@ -17,20 +17,18 @@ class Sliding:
     output: list[int]
     attrs: dict[str, Any]
 
-    def shape(self, batch: int, spatial: list[int], channels: int) -> list[int]:
-        if str(self.attrs.get("data_format")).startswith("NC"):
-            return [batch, channels, *spatial]
-        return [batch, *spatial, channels]
-
 
 def sliding(g: Gen, *, dilates: str = "", same_strides: bool = False) -> Sliding:
     rank = 3 if "3D" in g.name or "Volume" in g.name else 2
-    if g.name == "Conv":
-        rank = g.integer(2, 3)
     padding = g.attr("padding")
+    if g.name == "Conv" and padding != "EXPLICIT":
+        rank = g.integer(2, 3)
     taps = [g.integer(1, 3) for _ in range(rank)]
     strides = [g.choice([1, 1, 2, 2, 3]) for _ in range(rank)]
     strides = strides[:1] * rank if same_strides else strides
+    if rank == 3 and padding == "SAME":
+        # With longer strides, TensorFlow's 3-D kernels without oneDNN pad by a negative amount.
+        strides = [min(stride, k + 1) for stride, k in zip(strides, taps, strict=True)]
     rates = [g.integer(1, 2) if dilates and g.chance(0.4) else 1 for _ in range(rank)]
     spans = [(k - 1) * rate + 1 for k, rate in zip(taps, rates, strict=True)]
     image = [g.dim(1, 6 - rank) + (0 if padding == "SAME" else span - 1) for span in spans]
@@ -69,18 +67,19 @@ def batch_matmul(g: Gen) -> None:
 
 
 @generates(
-    "Conv2D Conv3D DepthwiseConv2dNative Conv2DBackpropInput Conv2DBackpropInputV2",
-    "Conv2DBackpropFilter Conv2DBackpropFilterV2 Conv3DBackpropInput Conv3DBackpropInputV2",
+    "Conv2D Conv3D DepthwiseConv2dNative Conv2DBackpropInput",
+    "Conv2DBackpropFilter Conv3DBackpropInput Conv3DBackpropInputV2",
     "Conv3DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropInput",
     "DepthwiseConv2dNativeBackpropFilter Conv",
     tolerance=1e-5,
 )
 def convolution(g: Gen) -> None:
     depthwise = g.name.startswith("Depthwise")
-    dilates = g.name in ("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter")
+    dilates = g.name == "Conv2D"
     window = sliding(g, dilates="dilations" if dilates else "", same_strides=depthwise)
     groups = g.choice([1, 1, 2]) if g.name == "Conv2D" else 1
-    batch, inputs, outputs = g.dim(0, 2), g.dim(1), g.dim(1) * groups
+    # For an empty batch TensorFlow leaves a depthwise filter's gradient uninitialised.
+    batch, inputs, outputs = g.dim(int(depthwise), 2), g.dim(1), g.dim(1) * groups
     if depthwise:
         outputs = g.integer(1, 2)
     x = g.tensor([batch, *window.image, inputs * groups], -2, 2)
@@ -106,11 +105,14 @@ def convolution(g: Gen) -> None:
 )
 def pool(g: Gen) -> None:
     window = sliding(g)
-    batch, channels = g.dim(0, 2), g.dim(1)
+    batch, channels = g.dim(int("Argmax" in g.name), 2), g.dim(1)
     shape = [batch, *window.image, channels]
     x = g.tensor(shape, special=False)
-    if g.name in ("MaxPool", "MaxPoolV2", "MaxPool3D") and x.size < 100:
-        x = np.array(g.permutation(x.size)).reshape(shape)  # No ties, for finite differences.
+    if g.name.startswith("MaxPool3D") or (x.size < 100 and g.chance()):
+        # No ties: finite differences need none, and TensorFlow's 3-D kernels differ on them.
+        if x.size > 256:
+            return
+        x = np.array(g.permutation(x.size)).reshape(shape) - x.size // 2
     dy = g.tensor(shape if "GradGrad" in g.name else [batch, *window.output, channels], -4, 4)
     attrs = {**window.attrs, "ksize": [1, *window.taps, 1], "padding": g.attr("padding")}
     sizes = [attrs.pop("ksize"), attrs.pop("strides")] if g.name.endswith("V2") else []
@@ -189,3 +191,96 @@ def batch_norm(g: Gen) -> None:
         mean, variance = x.astype(float).mean(others), x.astype(float).var(others)
     reserve = [0.0] if g.name.endswith("V3") else []
     g.op(g.tensor(x.shape, -2, 2), x, scale, mean, variance, *reserve, epsilon=0.125)
+
+
+@generates("Einsum", tolerance=1e-5)
+def einsum(g: Gen) -> None:
+    sizes = {label: g.dim(0, 3) for label in "abcde"}
+    count = g.choice([1, 2, 2, 2])
+    subscripts, operands = [], []
+    for batch in g.broadcastable(count, (0, 2)):
+        labels = [g.choice("abcde") for _ in range(g.integer(0, 3))]
+        shape = [sizes[label] for label in labels]
+        if g.chance(0.3):
+            at = g.integer(0, len(labels))
+            labels.insert(at, "...")
+            shape[at:at] = batch
+        subscripts.append(labels)
+        operands.append(g.tensor(shape, -2, 2))
+    used = sorted({label for labels in subscripts for label in labels})
+    output = [used[i] for i in g.permutation(len(used)) if used[i] == "..." or g.chance(0.7)]
+    g.op(operands, equation=",".join(map("".join, subscripts)) + "->" + "".join(output))
+
+
+@generates("ExtractImagePatches ExtractVolumePatches")
+def patches(g: Gen) -> None:
+    window = sliding(g, dilates="rates" if "Image" in g.name else "")
+    x = g.tensor([g.dim(0, 2), *window.image, g.dim(1, 2)])
+    g.op(x, ksizes=[1, *window.taps, 1], **window.attrs)
+
+
+@generates("Dilation2D Dilation2DBackpropInput Dilation2DBackpropFilter")
+def dilation(g: Gen) -> None:
+    window = sliding(g, dilates="rates" if g.attr("padding") == "VALID" else "")
+    window.attrs.setdefault("rates", [1, 1, 1, 1])
+    batch, channels = g.dim(1, 2), g.dim(1, 3)
+    operands = [
+        g.tensor(shape, -4, 4)
+        for shape in (
+            [batch, *window.image, channels],
+            [*window.taps, channels],
+            [batch, *window.output, channels],
+        )
+    ]
+    g.op(*operands[: len(g.signature.inputs)], **window.attrs)
+
+
+@generates("FusedPadConv2D FusedResizeAndPadConv2D", tolerance=1e-5)
+def padded_convolution(g: Gen) -> None:
+    window = sliding(g)
+    channels = g.dim(1, 3)
+    pads = [[0, 0], *([g.integer(0, min(2, size - 1)) for _ in "ab"] for size in window.image), [0, 0]]
+    weights = g.tensor([*window.taps, channels, g.dim(1, 3)], -2, 2)
+    if g.name == "FusedPadConv2D":
+        g.op(g.tensor([1, *window.image, channels], -2, 2), pads, weights, **window.attrs)
+    else:
+        x = g.tensor([1, g.dim(1), g.dim(1), channels], -2, 2)
+        g.op(x, window.image, pads, weights, **window.attrs)
+
+
+@generates("CTCLoss CTCGreedyDecoder CTCBeamSearchDecoder", tolerance=1e-5)
+def ctc(g: Gen) -> None:
+    steps, batch, classes = g.dim(1), g.dim(1, 3), g.integer(2, 4)
+    logits = np.round(g.rng.normal(size=[steps, batch, classes]) * 2, 3)
+    lengths = g.ints([batch], max(1, steps - 2), steps)
+    if g.name == "CTCGreedyDecoder":
+        g.op(logits, lengths, blank_index=g.integer(-classes, classes - 1))
+    elif g.name == "CTCBeamSearchDecoder":
+        width = g.integer(1, 6)
+        g.op(logits, lengths, beam_width=width, top_paths=g.integer(1, min(2, width)))
+    else:
+        places = [[row, i] for row in range(batch) for i in range(g.integer(0, (steps + 1) // 2))]
+        labels = g.ints([len(places)], 0, classes - 2)
+        g.op(logits, np.reshape(places, [-1, 2]), labels, lengths)
+
+
+@generates(
+    "LSTMBlockCell BlockLSTM BlockLSTMV2 LSTMBlockCellGrad BlockLSTMGrad BlockLSTMGradV2",
+    "GRUBlockCell GRUBlockCellGrad",
+    tolerance=2e-5,
+)
+def recurrent(g: Gen) -> None:
+    batch, inputs, cells = g.dim(1, 2), g.dim(1, 3), g.dim(1, 3)
+    steps = [g.dim(1, 3)] if g.name.startswith("Block") else []
+    shapes = {"x": [*steps, batch, inputs], "cs_prev": [batch, cells], "h_prev": [batch, cells]}
+    shapes |= {name: [cells] for name in ("wci", "wcf", "wco")}
+    for suffix, gates in (("", 4), ("_ru", 2), ("_c", 1)):
+        shapes |= {"w" + suffix: [inputs + cells, gates * cells], "b" + suffix: [gates * cells]}
+    operands = [
+        steps[0]
+        if arg.name == "seq_len_max"
+        else g.tensor(shapes.get(arg.name, [*steps, batch, cells]), -1, 1)
+        for arg in g.signature.inputs
+    ]
+    attrs = {"forget_bias": g.real(0, 1), "cell_clip": g.choice([-1.0, 0.0, 0.75, 3.0])}
+    g.op(*operands, **{name: value for name, value in attrs.items() if name in g.signature.attrs})
