@@ -131,6 +131,21 @@ void write_file(const std::string& path, std::string_view contents) {
   file.commit();
 }
 
+void append_file(const std::string& path, std::string_view bytes) {
+  const Closer file{open_file(path, O_WRONLY | O_APPEND)};
+  const off_t size = file.descriptor < 0 ? -1 : lseek(file.descriptor, 0, SEEK_END);
+  if (size < 0) fail_file("write", path);
+  while (!bytes.empty()) {
+    const ssize_t put = write(file.descriptor, bytes.data(), bytes.size());
+    if (put < 0 && errno == EINTR) continue;
+    if (put < 0) {
+      const int error = errno;
+      fail_file("write", path, ftruncate(file.descriptor, size) == 0 ? error : errno);
+    }
+    bytes.remove_prefix(put);
+  }
+}
+
 bool is_file(const std::string& path) {
   struct stat status{};
   return stat(c_path(path), &status) == 0 && !S_ISDIR(status.st_mode);

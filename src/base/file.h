@@ -18,6 +18,9 @@ std::string read_file(const std::string& path);
 /// Replaces the file as AtomicFile does.
 void write_file(const std::string& path, std::string_view contents);
 
+/// Adds to the end of a file that exists, with one writer. A failure leaves the file as it was.
+void append_file(const std::string& path, std::string_view bytes);
+
 /// Whether there is a file, and not a folder, at `path`.
 bool is_file(const std::string& path);
 

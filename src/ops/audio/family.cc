@@ -2,6 +2,9 @@
 
 namespace tailrace {
 
-OpTables audio_family() { return {}; }
+OpTable spectrum_ops();
+OpTable wav_ops();
+
+OpTables audio_family() { return {spectrum_ops(), wav_ops()}; }
 
 }  // namespace tailrace

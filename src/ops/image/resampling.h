@@ -9,7 +9,7 @@ namespace tailrace {
 /// The two dimensions that the vector `size` lists.
 Shape plane_shape(const Fact& size, std::string_view what);
 
-/// The base of the ops that resize to a `size`, and of their gradients.
+/// The base of the ops that resize to a `size`.
 struct Resize : Op {
   bool align_corners = attr<bool>("align_corners", false);
   bool half_pixel_centers = attr<bool>("half_pixel_centers", false);
@@ -23,6 +23,11 @@ struct Resize : Op {
   /// Where pixel `index` of the result lies in the source.
   float position(int64_t index, float step) const;
   Attrs alignment() const { return attrs_named({"align_corners", "half_pixel_centers"}); }
+};
+
+/// The base of the gradient ops that take the original images.
+struct ResizeGrad : Resize {
+  static Shape shape(const Fact& grads, const Fact& original);
 };
 
 /// A linear map along one axis, as a sparse matrix.

@@ -124,17 +124,12 @@ struct ResizeBilinear : Resize {
   }
 };
 
-struct ResizeBilinearGrad : Resize {
+struct ResizeBilinearGrad : ResizeGrad {
   static constexpr auto signature =
       "ResizeBilinearGrad(grads: float32, original_image: T) -> (output: T); "
       "T: type in [float32, bfloat16, float16, float64]; align_corners: bool = false; "
       "half_pixel_centers: bool = false";
 
-  static Shape shape(const Fact& grads, const Fact& original) {
-    const Shape given = with_rank(grads.shape, 4, "grads");
-    const Shape image = with_rank(original.shape, 4, "original_image");
-    return merge(image, {given[0], kUnknown, kUnknown, given[3]}, "the images and their gradients");
-  }
   Filter spread(int64_t from, int64_t to) const {
     Filter filter;
     int64_t i = 0;
