@@ -56,6 +56,7 @@ struct ZerosLike : Op {
     Tensor& zeros = c.output();
     for (int64_t i = 0; i < x.size(); ++i) {
       const Handle& object = x.data<Handle>()[i];
+      if (!object) continue;
       const auto* summable = dynamic_cast<const Summable*>(object.get());
       if (summable == nullptr) fail_wrong_object(object, Summable::kKind);
       zeros.data<Handle>()[i] = summable->zeros_like();

@@ -16,7 +16,8 @@ class TensorList final : public Composite {
 
   std::string describe() const override { return kKind; }
   Handle zeros_like() const override;
-  std::shared_ptr<Composite> copy() const override { return std::make_shared<TensorList>(*this); }
+  int64_t weight() const override { return std::ssize(items_.stored()); }
+  std::shared_ptr<Summable> copy() const override { return std::make_shared<TensorList>(*this); }
   void add(const Summable& other) override;
 
   DType dtype() const { return dtype_; }

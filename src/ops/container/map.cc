@@ -28,7 +28,8 @@ class TensorMap final : public Composite {
   static constexpr auto kKind = "a tensor map";
 
   std::string describe() const override { return kKind; }
-  std::shared_ptr<Composite> copy() const override { return std::make_shared<TensorMap>(*this); }
+  int64_t weight() const override { return size(); }
+  std::shared_ptr<Summable> copy() const override { return std::make_shared<TensorMap>(*this); }
   Handle zeros_like() const override { return std::make_shared<TensorMap>(); }
   void add(const Summable& other) override {
     for (const auto& [spelling, theirs] : same_kind<TensorMap>(other).entries_) {

@@ -11,7 +11,8 @@ class Optional final : public Composite {
   static constexpr auto kKind = "an optional";
 
   std::string describe() const override { return kKind; }
-  std::shared_ptr<Composite> copy() const override { return std::make_shared<Optional>(*this); }
+  int64_t weight() const override { return std::ssize(components_); }
+  std::shared_ptr<Summable> copy() const override { return std::make_shared<Optional>(*this); }
   Handle zeros_like() const override {
     auto result = std::make_shared<Optional>();
     for (const Tensor& component : components_) result->append(zeros_for(component));

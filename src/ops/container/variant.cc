@@ -7,12 +7,6 @@
 
 namespace tailrace {
 
-Handle Composite::plus(const Summable& other) const {
-  std::shared_ptr<Composite> total = copy();
-  total->add(other);
-  return total;
-}
-
 Tensor Composite::keep(Tensor value) {
   constexpr int kDeepest = 100;
   if (value.dtype() == kVariant) {

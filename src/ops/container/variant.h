@@ -8,11 +8,6 @@ namespace tailrace {
 /// A list, an optional or a map. These are values: one is changed only while a single handle leads
 /// to it.
 class Composite : public Summable {
- public:
-  virtual std::shared_ptr<Composite> copy() const = 0;
-  virtual void add(const Summable& other) = 0;
-  Handle plus(const Summable& other) const override;
-
  protected:
   /// What to store for `value`. Limits how deep composites nest, since they are freed by recursion.
   Tensor keep(Tensor value);

@@ -19,6 +19,28 @@ void add(const T* a, const T* b, T* y, int64_t n) {
   }
 }
 
+// The others are added to the heaviest, in place if nobody else holds it. A loop's gradient adds
+// one element to a list in every step, and so stays linear in the number of steps.
+void add_variants(Call& c) {
+  int heaviest = 0;
+  int64_t most = -1;
+  for (int i = 0; i < c.inputs().size(); ++i) {
+    const int64_t weight =
+        c.input(i).item<Handle>() ? object_in<Summable>(c.input(i)).weight() : -1;
+    if (weight > most) std::tie(heaviest, most) = std::pair(i, weight);
+  }
+  Tensor total = c.take_input(heaviest);
+  if (most >= 0 && (!Storage::is_exclusive(total) || Storage::is_volatile(total) ||
+                    total.item<Handle>().use_count() != 1)) {
+    total = handle_tensor(kVariant, object_in<Summable>(total).copy()).reshaped(total.shape());
+  }
+  for (int i = 0; i < c.inputs().size(); ++i) {
+    if (i == heaviest || !c.input(i).item<Handle>()) continue;
+    object_in<Summable>(total).add(object_in<Summable>(c.input(i)));
+  }
+  c.set_output(0, std::move(total));
+}
+
 struct AddN : Op {
   static constexpr auto signature =
       "AddN(inputs: N * T) -> (sum: T); N: int >= 1; T: type in [numbers, variant]";
@@ -37,12 +59,7 @@ struct AddN : Op {
     if (inputs.size() == 1) {
       c.forward(0);
     } else if constexpr (std::is_same_v<T, Handle>) {
-      Tensor total = inputs[0];
-      for (int i = 1; i < inputs.size(); ++i) {
-        total = handle_tensor(kVariant,
-                              object_in<Summable>(total).plus(object_in<Summable>(inputs[i])));
-      }
-      c.set_output(0, total.reshaped(c.site().shape()));
+      add_variants(c);
     } else {
       bool is_read_again = false;
       for (int i = 2; i < inputs.size(); ++i) is_read_again |= inputs[i].raw() == inputs[0].raw();
