@@ -16,6 +16,8 @@ inline constexpr DTypes kNumbers = kWideReals | kComplex128;
 /// Rough costs of one element: an instruction or two, and a call into the math library.
 inline constexpr int64_t kArithmeticCycles = 1;
 inline constexpr int64_t kLibraryCycles = 30;
+/// And of a special function.
+inline constexpr int64_t kSeriesCycles = 300;
 
 template <class Function>
 struct Loop {
