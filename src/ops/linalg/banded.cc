@@ -113,8 +113,7 @@ struct TridiagonalSolve : MatrixOp<TridiagonalSolve> {
   }
 };
 
-// The rows of `matrix` are diagonals, from the highest down. Each element stands in the column of
-// its own matrix row if the band is lower, and of its own matrix column if it is upper.
+// The rows of `matrix` are diagonals, from the highest down. Column i holds the elements of the matrix's row i.
 struct BandedTriangularSolve : MatrixOp<BandedTriangularSolve> {
   static constexpr auto signature =
       "BandedTriangularSolve(matrix: T, rhs: T) -> (output: T); lower: bool = true; "
@@ -134,7 +133,7 @@ struct BandedTriangularSolve : MatrixOp<BandedTriangularSolve> {
     Matrix<T>& x = inputs[1];
     const auto element = [&](int64_t i, int64_t j) {
       const int64_t distance = std::abs(i - j);
-      const T value = bands(is_lower ? distance : bands.rows - 1 - distance, std::max(i, j));
+      const T value = bands(is_lower ? distance : bands.rows - 1 - distance, is_adjoint ? j : i);
       return is_adjoint ? conjugated(value) : value;
     };
     const bool goes_down = is_lower != is_adjoint;
@@ -154,7 +153,7 @@ struct BandedTriangularSolve : MatrixOp<BandedTriangularSolve> {
                             {{"lower", is_lower}, {"adjoint", !is_adjoint}});
     const Value dense = is_adjoint ? times_adjoint(b.y(), by_rhs) : times_adjoint(by_rhs, b.y());
     const Value range = (dim_of(b.x(), -2) - 1) * (is_lower ? Ints{-1, 0} : Ints{0, 1});
-    const Value bands = op("MatrixDiagPartV3", {-dense, range, 0}, {{"align", "RIGHT_RIGHT"}});
+    const Value bands = op("MatrixDiagPartV3", {-dense, range, 0}, {{"align", "LEFT_RIGHT"}});
     const Value as_rows =
         op("Reshape", {bands, concat({dims_of(dense, 0, -2), dims_of(b.x(), -2)})});
     return {unbroadcast(as_rows, b.x()), unbroadcast(by_rhs, b.x(1))};
