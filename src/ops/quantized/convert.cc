@@ -193,12 +193,20 @@ struct Requantize : QuantizeDownAndShrinkRange {
       "Requantize(input: Tinput, input_min: float32, input_max: float32, requested_output_min: "
       "float32, requested_output_max: float32) -> (output: out_type, output_min: float32, "
       "output_max: float32); Tinput: type in [quantized]; out_type: type in [quantized]";
+  static constexpr auto limits = "Takes qint32 only.";
 
+  void check() const { only("Tinput", kQInt32); }
   static void run(Call& c) {
-    const CodeRange to{kQUInt8, *c.in<float>(3), *c.in<float>(4)};
+    const CodeRange to{c.site().dtype(), *c.in<float>(3), *c.in<float>(4)};
     require(to.min <= 0 && to.max >= to.min,
             "the requested range must run up from zero or less, not from {} to {}", to.min, to.max);
-    narrow_codes(c, CodeRange::of(c, 0, 1), to);
+    const CodeRange from = CodeRange::of(c, 0, 1);
+    if (to.dtype == kQUInt8) {
+      narrow_codes(c, from, to);
+    } else {
+      c.set_output(0, recoded(c.input(0), from, to));
+      to.give(c);
+    }
   }
 };
 

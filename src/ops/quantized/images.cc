@@ -82,7 +82,8 @@ struct QuantizedResizeBilinear : Resize {
   }
   Tensor resized_codes(const Tensor& images, const Shape& shape) const {
     const int64_t one = int64_t{1} << (images.dtype() == kQUInt8 ? 7 : 30);
-    const Tensor codes = codes_as_ints(images);
+    // As in TensorFlow, a 32-bit code keeps only a float's precision.
+    const Tensor codes = codes_as_ints(images).cast(kFloat32).cast(kInt64);
     Tensor result = uninitialized(kInt32, shape);
     const std::vector<Neighbours> rows = neighbours(images.dim(1), shape[1], one);
     const std::vector<Neighbours> columns = neighbours(images.dim(2), shape[2], one);
@@ -90,10 +91,10 @@ struct QuantizedResizeBilinear : Resize {
     const int64_t row_size = images.dim(2) * channels;
     auto* y = result.data<int32_t>();
     for (int64_t image = 0; image < shape[0]; ++image) {
-      const int32_t* x = codes.data<int32_t>() + (image * images.dim(1) * row_size);
+      const int64_t* x = codes.data<int64_t>() + (image * images.dim(1) * row_size);
       for (const Neighbours& row : rows) {
         for (const Neighbours& column : columns) {
-          const auto across = [&](const int32_t* line) {
+          const auto across = [&](const int64_t* line) {
             const int64_t left = line[column.before * channels];
             return (left * one) + ((line[column.after * channels] - left) * column.weight);
           };

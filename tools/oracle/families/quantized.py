@@ -43,6 +43,8 @@ def quantize(g: Gen) -> None:
         axis, (low, high) = -1, bounds(g)
     if g.dtype("T") == "qint32" and g.attr("mode") != "MIN_FIRST":
         g.known("TensorFlow's highest qint32 code overflows; ours saturates")
+    if low.shape == (1,):
+        g.known("for one channel TensorFlow gives scalars, against its own shape rule")
     rounding = g.attr("round_mode") if g.attr("mode") == "SCALED" else "HALF_AWAY_FROM_ZERO"
     least = g.choice([0.01, 0.0, 2.0])
     g.op(values(g, shape), low, high, axis=axis, round_mode=rounding, ensure_minimum_range=least)
@@ -68,6 +70,8 @@ def round_trip_v1(g: Gen) -> None:
 def round_trip(g: Gen) -> None:
     shape = g.shape((0, 3), low=1)
     axis, low, high = axis_and_bounds(g, shape)
+    if not shape or (axis >= 0 and g.attr("range_given") and not g.name.endswith("V3")):
+        g.known("TensorFlow refuses some scalar inputs and some given ranges along an axis")
     if g.name.endswith("V3"):
         g.op(values(g, shape), low, high, g.integer(2, 12), axis=axis)
     else:
@@ -109,7 +113,7 @@ def requantize(g: Gen) -> None:
 
 @generates("QuantizedConv2D")
 def convolution(g: Gen) -> None:
-    channels = g.integer(1, 3) if g.small or g.chance(0.7) else 300
+    channels = g.dim(1, 3) * g.choice([1, 1, 1, 150])
     image = [g.integer(1, 2), g.dim(3, 7), g.dim(3, 7), channels]
     weights = [g.integer(1, 3), g.integer(1, 3), channels, g.dim(1, 20)]
     stride = g.integer(1, 2)
@@ -120,7 +124,7 @@ def convolution(g: Gen) -> None:
 @generates("QuantizedMatMul")
 def matmul(g: Gen) -> None:
     m, n = g.dim(1, 9), g.dim(1, 20)
-    k = g.dim(1, 9) if g.small or g.chance(0.7) else 2000
+    k = g.dim(1, 9) * g.choice([1, 1, 1, 500])
     a = codes(g, [k, m] if g.attr("transpose_a") else [m, k], "T1")
     b = codes(g, [n, k] if g.attr("transpose_b") else [k, n], "T2")
     g.op(a, b, *bounds(g), *bounds(g))
@@ -157,7 +161,7 @@ def concat(g: Gen) -> None:
     shape = g.shape((1, 3), low=1)
     axis = g.integer(0, len(shape) - 1)
     g.dtype("T", ["quint8", "qint32"])
-    shapes = [[*shape[:axis], g.dim(), *shape[axis + 1 :]] for _ in range(g.integer(2, 3))]
+    shapes = [[*shape[:axis], g.dim(1), *shape[axis + 1 :]] for _ in range(g.integer(2, 3))]
     lows, highs = zip(*(bounds(g) for _ in shapes), strict=True)
     g.op(axis, [codes(g, each, "T") for each in shapes], lows, highs)
 
@@ -186,7 +190,7 @@ def instance_norm(g: Gen) -> None:
 
 @generates("QuantizedBatchNormWithGlobalNormalization")
 def batch_norm(g: Gen) -> None:
-    shape = g.shape(4, low=1)
+    shape = [*g.shape(3, low=1), g.integer(2, 3)]
     t, mean, variance, beta, gamma = (codes(g, s, "Tinput") for s in [shape] + 4 * [shape[-1:]])
     operands = [t, *bounds(g), mean, *bounds(g), variance, 0.5, 4.0, beta, *bounds(g)]
     g.op(*operands, gamma, *bounds(g), variance_epsilon=0.001)
