@@ -16,12 +16,14 @@ struct RaggedVariant : Summable {
   static Handle of(RaggedTensor held) { return std::make_shared<RaggedVariant>(std::move(held)); }
 
   std::string describe() const override { return kKind; }
-  Handle plus(const Summable& other) const override {
+  int64_t weight() const override { return 1; }
+  std::shared_ptr<Summable> copy() const override { return std::make_shared<RaggedVariant>(*this); }
+  void add(const Summable& other) override {
     const auto* that = dynamic_cast<const RaggedVariant*>(&other);
     require(that != nullptr && that->ragged.splits == ragged.splits &&
                 that->ragged.values.shape() == ragged.values.shape(),
             "a ragged tensor can be added only to one with the same rows");
-    return of({ragged.splits, evaluate("AddV2", {ragged.values, that->ragged.values})});
+    ragged.values = evaluate("AddV2", {ragged.values, that->ragged.values});
   }
   Handle zeros_like() const override {
     return of({ragged.splits, Tensor(ragged.values.dtype(), ragged.values.shape())});
