@@ -21,6 +21,7 @@ OpTable lstm_ops();
 OpTable morphology_ops();
 OpTable padded_convolution_ops();
 OpTable patch_ops();
+OpTable fractional_pool_ops();
 
 OpTables nn_family() {
   return {average_pool_ops(),
@@ -41,7 +42,8 @@ OpTables nn_family() {
           lstm_ops(),
           morphology_ops(),
           padded_convolution_ops(),
-          patch_ops()};
+          patch_ops(),
+          fractional_pool_ops()};
 }
 
 }  // namespace tailrace

@@ -8,9 +8,9 @@ namespace tailrace {
 namespace {
 
 CellSize checked_size(const Site& site) {
-  const CellSize size(with_rank(site.input(0).shape, 2, "x"),
-                      with_rank(site.input(1).shape, 2, "h_prev"));
-  check_shapes(site, 1, 2, size.state());
+  CellSize size(with_rank(site.input(0).shape, 2, "x"),
+                with_rank(site.input(1).shape, 2, "h_prev"));
+  size.batch = merge_dims(size.batch, site.input(1).shape[0], "the batch sizes of x and h_prev");
   check_shapes(site, 2, 3, size.weights(2));
   check_shapes(site, 3, 4, size.weights(1));
   check_shapes(site, 4, 5, {size.gates(2)[1]});

@@ -87,7 +87,10 @@ struct SoftmaxCrossEntropyWithLogits : CrossEntropy {
       "T: type in [floats]";
 
   static Shapes shape(const Fact& features, const Fact& labels) {
-    const Shape both = with_rank(broadcast(features.shape, labels.shape), 2,
+    const auto ranked = [](const Shape& shape) {
+      return shape.has_rank() ? shape : Shape::unknown(2);
+    };
+    const Shape both = with_rank(broadcast(ranked(features.shape), ranked(labels.shape)), 2,
                                  "the broadcast of the features and the labels");
     return {{both[0]}, both};
   }

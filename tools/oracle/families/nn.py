@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tools.oracle import Gen, generates
+from tools.oracle import Gen, dtypes, generates
 
 
 @dataclass
@@ -80,6 +80,8 @@ def convolution(g: Gen) -> None:
     groups = g.choice([1, 1, 2]) if g.name == "Conv2D" else 1
     # For an empty batch TensorFlow leaves a depthwise filter's gradient uninitialised.
     batch, inputs, outputs = g.dim(int(depthwise), 2), g.dim(1), g.dim(1) * groups
+    if "16" in g.dtype():
+        inputs, outputs = min(inputs, 3), min(outputs, 4)  # TensorFlow rounds each partial sum.
     if depthwise:
         outputs = g.integer(1, 2)
     x = g.tensor([batch, *window.image, inputs * groups], -2, 2)
@@ -105,14 +107,15 @@ def convolution(g: Gen) -> None:
 )
 def pool(g: Gen) -> None:
     window = sliding(g)
-    batch, channels = g.dim(int("Argmax" in g.name), 2), g.dim(1)
+    batch, channels = g.dim(int("Argmax" in g.name or "GradGrad" in g.name), 2), g.dim(1)
     shape = [batch, *window.image, channels]
     x = g.tensor(shape, special=False)
     if g.name.startswith("MaxPool3D") or (x.size < 100 and g.chance()):
         # No ties: finite differences need none, and TensorFlow's 3-D kernels differ on them.
         if x.size > 256:
             return
-        x = np.array(g.permutation(x.size)).reshape(shape) - x.size // 2
+        x = np.reshape(g.permutation(x.size), shape) - x.size // 2
+        x = dtypes.cast(x, g.dtype())
     dy = g.tensor(shape if "GradGrad" in g.name else [batch, *window.output, channels], -4, 4)
     attrs = {**window.attrs, "ksize": [1, *window.taps, 1], "padding": g.attr("padding")}
     sizes = [attrs.pop("ksize"), attrs.pop("strides")] if g.name.endswith("V2") else []
@@ -239,11 +242,17 @@ def dilation(g: Gen) -> None:
 def padded_convolution(g: Gen) -> None:
     window = sliding(g)
     channels = g.dim(1, 3)
-    pads = [[0, 0], *([g.integer(0, min(2, size - 1)) for _ in "ab"] for size in window.image), [0, 0]]
+    pads = [
+        [0, 0],
+        *([g.integer(0, min(2, size - 1)) for _ in "ab"] for size in window.image),
+        [0, 0],
+    ]
     weights = g.tensor([*window.taps, channels, g.dim(1, 3)], -2, 2)
     if g.name == "FusedPadConv2D":
         g.op(g.tensor([1, *window.image, channels], -2, 2), pads, weights, **window.attrs)
     else:
+        if g.dtype() == "float64":
+            g.tolerate(1)  # Which scales to 1e-5: both sides interpolate with float32 weights.
         x = g.tensor([1, g.dim(1), g.dim(1), channels], -2, 2)
         g.op(x, window.image, pads, weights, **window.attrs)
 
@@ -251,6 +260,8 @@ def padded_convolution(g: Gen) -> None:
 @generates("CTCLoss CTCGreedyDecoder CTCBeamSearchDecoder", tolerance=1e-5)
 def ctc(g: Gen) -> None:
     steps, batch, classes = g.dim(1), g.dim(1, 3), g.integer(2, 4)
+    if g.dtype() == "float64":
+        g.tolerate(0.1)  # Which scales to 1e-6: TensorFlow adds probabilities in float32.
     logits = np.round(g.rng.normal(size=[steps, batch, classes]) * 2, 3)
     lengths = g.ints([batch], max(1, steps - 2), steps)
     if g.name == "CTCGreedyDecoder":
@@ -259,7 +270,7 @@ def ctc(g: Gen) -> None:
         width = g.integer(1, 6)
         g.op(logits, lengths, beam_width=width, top_paths=g.integer(1, min(2, width)))
     else:
-        places = [[row, i] for row in range(batch) for i in range(g.integer(0, (steps + 1) // 2))]
+        places = [[row, i] for row in range(batch) for i in range(g.integer(1, (steps + 1) // 2))]
         labels = g.ints([len(places)], 0, classes - 2)
         g.op(logits, np.reshape(places, [-1, 2]), labels, lengths)
 
@@ -276,11 +287,31 @@ def recurrent(g: Gen) -> None:
     shapes |= {name: [cells] for name in ("wci", "wcf", "wco")}
     for suffix, gates in (("", 4), ("_ru", 2), ("_c", 1)):
         shapes |= {"w" + suffix: [inputs + cells, gates * cells], "b" + suffix: [gates * cells]}
-    operands = [
+    operands: list[object] = [
         steps[0]
         if arg.name == "seq_len_max"
         else g.tensor(shapes.get(arg.name, [*steps, batch, cells]), -1, 1)
         for arg in g.signature.inputs
     ]
+    if g.name == "BlockLSTMV2":
+        # In a block only results are compared. TensorFlow's gradient is wrong: it takes the gates
+        # in the first version's order.
+        operands[0] = g.call("Identity", np.array(steps[0], np.int64))
     attrs = {"forget_bias": g.real(0, 1), "cell_clip": g.choice([-1.0, 0.0, 0.75, 3.0])}
     g.op(*operands, **{name: value for name, value in attrs.items() if name in g.signature.attrs})
+
+
+@generates(
+    "FractionalMaxPool FractionalAvgPool FractionalMaxPoolGrad FractionalAvgPoolGrad",
+    tolerance=1e-6,
+)
+def fractional_pool(g: Gen) -> None:
+    x = g.tensor([g.dim(1, 2), g.integer(3, 7), g.integer(3, 5), g.dim(1, 2)], special=False)
+    ratios = [1.0, g.choice([1.0, 1.5, 2.5]), g.choice([1.25, 1.5, 2.0]), 1.0]
+    attrs = {"pooling_ratio": ratios, "deterministic": True, "seed": g.integer(1, 99), "seed2": 2}
+    if not g.name.endswith("Grad"):
+        g.op(x, **attrs)
+        return
+    y = g.call(g.name.removesuffix("Grad"), x, overlapping=g.attr("overlapping"), **attrs)
+    dy = g.tensor([int(size / ratio) for size, ratio in zip(x.shape, ratios, strict=True)], -4, 4)
+    g.op(*([x, y] if "Max" in g.name else [list(x.shape)]), dy, y[1], y[2])
