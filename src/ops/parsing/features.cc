@@ -117,7 +117,8 @@ void add_features(OutputWriter& out, const Columns& columns, const Shape& batch,
                              : padded(columns.dense[i], batch, subshape(shape, 1), defaults[i]));
   }
   for (const Column& column : columns.ragged) out.add(column.values());
-  for (const Column& column : columns.ragged) out.add(column.splits());
+  // The values of a single message are not split into rows.
+  for (const Column& column : columns.ragged) out.add(batch.rank() > 0 ? column.splits() : Ints());
 }
 
 Shapes feature_shapes(const Shape& batch, size_t sparse, const Shapes& dense_shapes,
@@ -131,7 +132,7 @@ Shapes feature_shapes(const Shape& batch, size_t sparse, const Shapes& dense_sha
     shapes.push_back(batch + shape);
   }
   shapes.insert(shapes.end(), ragged, {kUnknown});
-  shapes.insert(shapes.end(), ragged, {add_dims(batch.elements(), 1)});
+  shapes.insert(shapes.end(), ragged, {batch.rank() > 0 ? add_dims(batch[0], 1) : kUnknown});
   return shapes;
 }
 

@@ -48,7 +48,11 @@ struct AsString : EachString {
                     shortest     ? 'g'
                     : scientific ? 'e'
                                  : 'f');
-    return padded(fmt::format(fmt::runtime(format), value), true, std::isfinite(value));
+    std::string text = fmt::format(fmt::runtime(format), value);
+    // Where all significant digits come before the point, fmt adds a zero and printf does not.
+    const int64_t digits = std::count_if(text.begin(), text.end(), [](char x) { return x >= '0'; });
+    if (shortest && text.ends_with(".0") && digits > (precision < 0 ? 6 : precision)) text.pop_back();
+    return padded(std::move(text), true, std::isfinite(value));
   }
   template <class T, class F>
   static void spell(Call& c, const F& f) {

@@ -112,13 +112,12 @@ struct UnsortedSegmentJoin : Join {
     Tensor& result = c.output();
     const int64_t width = product(result.shape(), 1);
     std::vector<std::string> texts(result.size());
-    std::vector<bool> is_begun(result.size());
     const String* part = input.data<String>();
     for (const int64_t id : to_ints(ids)) {
       require(id >= 0 && id < result.dim(0), "the segment {} is not in [0, {})", id, result.dim(0));
       for (int64_t i = id * width; i < (id + 1) * width; ++i) {
-        if (is_begun[i]) texts[i] += separator;
-        is_begun[i] = true;
+        // As in TensorFlow, empty strings at the start of a segment get no separator.
+        if (!texts[i].empty()) texts[i] += separator;
         texts[i] += part++->view();
       }
     }

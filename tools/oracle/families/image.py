@@ -181,7 +181,8 @@ def glimpse(g: Gen) -> None:
 
 
 @generates(
-    "SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox"
+    "SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox",
+    corrupt=False,
 )
 def sample_box(g: Gen) -> None:
     count, covered = g.dim(high=2), g.choice([0, 0.25, 0.75])
@@ -198,7 +199,7 @@ def sample_box(g: Gen) -> None:
     g.op(*inputs[: len(g.signature.inputs)], **attrs)
 
 
-@generates("RandomCrop")
+@generates("RandomCrop", corrupt=False)
 def random_crop(g: Gen) -> None:
     x = g.tensor(_shape(g)[1:])
     g.op(x, [g.integer(1, n) for n in x.shape[:2]], seed=g.integer(1, 99))

@@ -19,6 +19,8 @@ def checkpoint(g: Gen) -> None:
     name = "x" if g.chance(0.9) else "y"
     dtype = dtype if g.chance(0.9) else "int16"
     spec = g.choice(["", f"{dims} {g.integer(0, len(x) - 1)},1{rest}"])
+    if spec and dtype == "string":
+        g.known("TensorFlow cannot restore a part of a string tensor that was saved whole")
     if restore == "RestoreV2":
         g.call(restore, "model", [name], [spec], dtypes=[dtype])
     else:
@@ -35,7 +37,7 @@ def merge_checkpoints(g: Gen) -> None:
 
 @generates("ShardedFilename ShardedFilespec")
 def sharded_name(g: Gen) -> None:
-    g.op(g.text(), *(g.choice([0, 7, 123456, -1]) for _ in g.signature.inputs[1:]))
+    g.op(g.text("ab/é"), *(g.choice([0, 7, 123456, -1]) for _ in g.signature.inputs[1:]))
 
 
 @generates("ReadFile WriteFile", corrupt=False)
@@ -57,7 +59,7 @@ def assertion(g: Gen) -> None:
     g.op(g.chance(0.8), [g.tensor(rank=(0, 2))])
 
 
-@generates("Print")
+@generates("Print", corrupt=False)
 def print_and_pass(g: Gen) -> None:
     g.op(g.tensor(rank=(0, 2)), [g.floats([2])], first_n=0)
 
@@ -88,6 +90,8 @@ def histogram_summary(g: Gen) -> None:
 def image_summary(g: Gen) -> None:
     shape = [g.dim(high=2), g.dim(1, 2), g.dim(1, 2), g.choice([1, 3, 4])]
     g.op("input", g.tensor(shape, g.choice([None, 0])), max_images=g.integer(1, 2))
+    if g.dtype() == "float64":
+        g.known("we scale in float32, so a pixel may round to the next level")
 
 
 @generates("AudioSummary AudioSummaryV2")

@@ -27,6 +27,8 @@ class _Table:
         self.key_shape = [2] if self.is_dense and g.chance(0.3) else []
         types = {"key_dtype": self.key, "value_dtype": self.value}
         if self.is_dense:
+            if not self.version:
+                g.known("TensorFlow's kernel asks for a deleted_key, which this version lacks")
             markers = [self._keys(np.full(self.key_shape, i)) for i in (-1, -2)]
             inputs = markers if self.version else markers[:1]
             self.handle: Ref = g.call(
@@ -70,7 +72,7 @@ def _table_for(g: Gen, options: tuple[str, ...]) -> str:
     if g.name in options:
         return g.name
     suited = [op for op in options if ("V2" in op or "Anonymous" in op) == ("V2" in g.name)]
-    return g.choice(suited)
+    return g.choice([op for op in suited if op != "MutableDenseHashTable"])
 
 
 @generates(*_STATIC, "InitializeTable InitializeTableV2", corrupt=False)

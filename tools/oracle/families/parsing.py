@@ -74,6 +74,7 @@ class _Group:
             ]
 
         self.sparse, self.dense, self.ragged = some("s", 2), some("d", 2), some("r", int(ragged))
+        self._allows_empty_features = sequences
         self.split_types = [g.choice(["int32", "int64"]) for _ in self.ragged]
         self.shapes = [wanted.shape for wanted in self.dense]
         self.defaults = [wanted.default(g) for wanted in self.dense]
@@ -82,7 +83,7 @@ class _Group:
         def value(wanted: _Wanted) -> bytes:
             if lists:
                 return b"".join(_field(1, wanted.feature(g)) for _ in range(g.integer(0, 2)))
-            return b"" if g.chance(0.05) else wanted.feature(g)
+            return b"" if self._allows_empty_features and g.chance(0.05) else wanted.feature(g)
 
         every = [*self.sparse, *self.dense, *self.ragged, _Wanted("x", "int64", None)]
         return b"".join(
@@ -104,7 +105,7 @@ def _vector(features: list[_Wanted]) -> Array:
     return np.array(_keys(features), object)
 
 
-def _batch(g: Gen, messages: list[bytes]) -> object:
+def _batch(g: Gen, messages: list[bytes]) -> bytes | Array:
     is_single = "Single" in g.name or ("V2" in g.name and g.chance(0.3))
     return messages[0] if is_single else np.array(messages[: g.dim(high=3)], object)
 
@@ -134,6 +135,10 @@ def parse_sequence_example(g: Gen) -> None:
         _field(1, context.entries(g)) + _field(2, lists.entries(g, lists=True)) for _ in range(3)
     ]
     serialized = _batch(g, messages)
+    if isinstance(serialized, bytes) and context.ragged + lists.ragged:
+        g.known("TensorFlow leaves the row splits of a single message uninitialised")
+    if np.size(serialized) == 0:
+        g.known("TensorFlow refuses an empty batch")
     optional = [wanted for wanted in lists.dense if g.chance(0.8)]
     attrs: dict[str, Any] = {
         "feature_list_dense_types": _types(lists.dense),

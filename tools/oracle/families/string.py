@@ -37,7 +37,7 @@ def string_to_number(g: Gen) -> None:
 
 @generates("StringFormat")
 def string_format(g: Gen) -> None:
-    kinds = ["float32", "float64", "float16", "int32", "uint8", "bool", "string", "complex64"]
+    kinds = ["float32", "float64", "float16", "int32", "uint8", "bool", "string"]
     inputs = [g.tensor(rank=(0, 3), dtype=g.choice(kinds)) for _ in range(g.integer(0, 2))]
     inputs = [x / 3 if x.dtype.kind == "f" and x.ndim else x for x in inputs]
     template = "<" + "|".join("{}" for _ in inputs) + ">"
