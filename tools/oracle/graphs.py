@@ -72,7 +72,7 @@ class _Builder:
         node = self.graph.node.add(name=name, op=statement.signature.name, input=inputs)
         for key, value in statement.attrs.items():
             attr = statement.signature.attrs[key]
-            if value is not attr.default or attr.kind == "type":
+            if not attr.has_default or value is not attr.default or attr.kind == "type":
                 _set_attr(node.attr[key], attr.kind, value, is_list=attr.is_list)
 
     def constant(self, name: str, value: Array) -> str:
