@@ -56,6 +56,17 @@ void assign_rows(const Tensor& updates, int64_t step, std::span<const int64_t> r
   }
 }
 
+void append_rows(const String* updates, int64_t step, std::span<const int64_t> rows, int64_t width,
+                 String* target) {
+  for (const int64_t row : rows) {
+    for (int64_t i = 0; row >= 0 && i < width; ++i) {
+      String& text = target[(row * width) + i];
+      text = std::string(text.view()).append(updates[i * step].view());
+    }
+    updates += width * step;
+  }
+}
+
 void add_float_rows(simd::BinaryOp op, const float* updates, std::span<const int64_t> rows,
                     int64_t width, float* target) {
   const simd::BinaryKernel kernel = simd::binary_kernel(op, simd::Operands::kVectorVector);
@@ -78,6 +89,10 @@ void scatter_rows(Combine how, const Tensor& updates, std::span<const int64_t> r
     return;
   }
   const DType dtype = storage_dtype(target.dtype());
+  if (dtype == kString && how == Combine::kAdd) {
+    append_rows(updates.data<String>(), step, rows, width, target.data<String>());
+    return;
+  }
   const bool is_sum = how == Combine::kAdd || how == Combine::kSubtract;
   if (dtype == kFloat32 && is_sum && step == 1 && width >= kShortestVectorRow) {
     add_float_rows(how == Combine::kAdd ? simd::BinaryOp::kAdd : simd::BinaryOp::kSub,

@@ -51,8 +51,7 @@ struct Pack : Op {
 };
 
 Shape concatenated_shape(Facts values, const Fact& axis) {
-  require(compatible(axis.shape, {}) || compatible(axis.shape, {1}),
-          "the axis must be a scalar, but has shape {}", axis.shape);
+  with_rank(axis.shape, 0, "the axis");
   int rank = -1;
   for (const Fact& value : values) rank = rank < 0 ? value.rank() : rank;
   require(rank != 0, "scalars cannot be concatenated; stack them instead");

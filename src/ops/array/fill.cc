@@ -18,11 +18,8 @@ struct Fill : Op {
       "index_type: type in [int32, int64] = int32";
 
   static Shape shape(const Fact& dims, const Fact& value) {
-    // Early graphs give a scalar for a vector of one element, and the reverse.
-    require(compatible(value.shape, {}) || compatible(value.shape, {1}),
-            "the value must be a scalar, but has shape {}", value.shape);
-    return dims.rank() == 0 && dims.value ? Fact(dims.value.reshaped({1})).as_shape()
-                                          : dims.as_shape();
+    with_rank(value.shape, 0, "value");
+    return dims.as_shape();
   }
   static Kernel kernel(const Site& site) {
     return [copy = filling(site)](Call& c) { copy(c.input(1), c.output()); };

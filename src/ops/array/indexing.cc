@@ -168,7 +168,6 @@ Shape gathered_nd_shape(const Shape& params, const Shape& indices) {
 
 void check_scatter_nd(const Shape& target, const Shape& indices, const Shape& updates) {
   with_rank_at_least(target, 1, "the tensor to scatter into");
-  if (indices.elements() == 0 && updates.elements() == 0) return;
   require(target.elements() != 0 || indices.elements() <= 0,
           "cannot scatter into the empty shape {}", target);
   merge(updates, gathered_nd_shape(target, indices),

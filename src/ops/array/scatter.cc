@@ -28,8 +28,8 @@ struct ScatterNd : Scatter {
   void run(Call& c, const Tensor& indices, const Tensor& updates) const {
     Tensor& output = c.output();
     fill_zeros(output);
-    scatter_nd(is_plain(output.dtype()) ? Combine::kAdd : Combine::kAssign, output.shape(), indices,
-               updates, tolerant, [&]() -> Tensor& { return output; });
+    scatter_nd(Combine::kAdd, output.shape(), indices, updates, tolerant,
+               [&]() -> Tensor& { return output; });
   }
   Grads gradient(Backprop& b) const { return {{}, picked(b.dy(), b.x(0))}; }
 };

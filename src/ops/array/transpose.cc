@@ -98,9 +98,9 @@ struct DataFormatDimMap : DataFormat {
   static Shape shape(const Fact& x) { return x.shape; }
   void run(Call& c, const Tensor& x) const {
     Ints axes = to_ints(x);
-    const int64_t rank = std::ssize(source);
+    const int rank = static_cast<int>(source.size());
     for (int64_t& axis : axes) {
-      axis = static_cast<int64_t>(target.find(source[((axis % rank) + rank) % rank]));
+      axis = static_cast<int64_t>(target.find(source[normalize_axis(axis, rank)]));
     }
     c.set_output(0, from_ints(axes, x.dtype()).reshaped(x.shape()));
   }

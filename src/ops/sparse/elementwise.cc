@@ -35,6 +35,8 @@ struct SparseBinary : Op {
     const SparseTensor a = SparseTensor::from_inputs(c, 0);
     const SparseTensor b = SparseTensor::from_inputs(c, 3);
     merge(Shape(a.dims), Shape(b.dims), "the operands' shapes");
+    a.positions.check_inside(a.dims);
+    b.positions.check_inside(b.dims);
     Merged both(a.positions, b.positions);
     SparseTensor result{
         both.positions,

@@ -35,6 +35,7 @@ struct SparseReduce : Op {
   }
   Shape shape(const Fact& indices, const Fact& values, const Fact& dims, const Fact& axes) const {
     entries_shape(indices, values, dims);
+    with_rank_at_most(axes.shape, 1, "reduction_axes");
     const Shape whole = dims.as_shape();
     return whole.has_rank() && axes.value ? reduced_shape(whole, axes.value) : Shape::unknown();
   }

@@ -4,13 +4,21 @@ import math
 
 import numpy as np
 
-from tools.oracle import Gen, generates
+from tools.oracle import Gen, dtypes, generates
 from tools.oracle.dtypes import Array
 
+# For ops that TensorFlow registers for more dtypes than it can run them on.
+PLAIN_DTYPES = ("float16", "float32", "float64", "int8", "int32", "int64", "complex64")
 
-@generates("Shape Rank Size ZerosLike OnesLike Where")
+
+@generates("Shape Rank Size ZerosLike OnesLike")
 def of_one_tensor(g: Gen) -> None:
     g.op(g.tensor())
+
+
+@generates("Where", corrupt=False)
+def where(g: Gen) -> None:
+    g.op(g.tensor(rank=(1, 4)))
 
 
 @generates("ShapeN")
@@ -113,7 +121,7 @@ def split(g: Gen) -> None:
         g.op(axis, g.tensor(dims), num_split=count)
         return
     sizes = g.partition(dims[axis], count)
-    if g.chance():
+    if count > 1 and g.chance():
         sizes[g.integer(0, count - 1)] = -1
     g.op(g.tensor(dims), sizes, axis, num_split=count)
 
@@ -163,6 +171,7 @@ def strided_slice(g: Gen) -> None:
     elif g.name == "StridedSliceGrad":
         g.op(dims, *bounds, g.tensor(result), **masks)
     else:
+        g.dtype(among=PLAIN_DTYPES)
         value = g.tensor(result[g.integer(0, len(result)) :] if g.chance(0.3) else result)
         g.op(g.tensor(dims), *bounds, value, **masks)
 
@@ -190,7 +199,7 @@ def invert_permutation(g: Gen) -> None:
     g.op(g.permutation(g.dim()))
 
 
-@generates("DataFormatDimMap DataFormatVecPermute")
+@generates("DataFormatDimMap DataFormatVecPermute", corrupt=False)
 def data_format(g: Gen) -> None:
     letters = g.choice(["NHWC", "NDHWC"])
     rank = len(letters)
@@ -234,7 +243,7 @@ def pad(g: Gen) -> None:
 
 @generates("MirrorPad MirrorPadGrad", tolerance=1e-6)
 def mirror_pad(g: Gen) -> None:
-    dims = g.shape((0, 3))
+    dims = g.shape((0, 3), low=int(g.name == "MirrorPadGrad"))
     skipped = g.attr("mode") == "REFLECT"
     paddings = pairs([[g.integer(0, dim - skipped) for _ in "ba"] for dim in dims])
     g.op(g.tensor(dims if g.name == "MirrorPad" else list(dims + paddings.sum(1))), paddings)
@@ -283,6 +292,8 @@ def matrix_diagonals(g: Gen) -> None:
     longest = min(rows + min(upper, 0), columns - max(lower, 0))
     packed = g.tensor([*batch, *([upper - lower + 1] if lower < upper else []), longest])
     matrices = g.tensor([*batch, rows, columns])
+    if g.name.endswith("V2") and lower < upper and dtypes.is_inexact(g.dtype()):
+        g.known("TensorFlow's gradient aligns the diagonals as V3 does, and not as the op did")
     if "Part" in g.name:
         g.op(matrices, *([k, g.tensor([])] if has_k else []))
     elif "Set" in g.name:

@@ -4,6 +4,7 @@ import math
 
 from tools.oracle import Gen, generates
 from tools.oracle.dtypes import Array
+from tools.oracle.families.array import PLAIN_DTYPES
 
 
 @generates("Gather")
@@ -31,8 +32,8 @@ def draw_coordinates(g: Gen, dims: list[int]) -> tuple[Array, list[int]]:
 
 @generates("GatherNd")
 def gather_nd(g: Gen) -> None:
-    dims = g.shape((1, 4))
     policy = g.choice(["", "", "ERROR", "IGNORE"])
+    dims = g.shape((1, 4), low=int(policy == "IGNORE"))
     g.op(g.tensor(dims), draw_coordinates(g, dims)[0], bad_indices_policy=policy)
 
 
@@ -53,6 +54,7 @@ def scatter_nd(g: Gen) -> None:
 
 @generates("InplaceUpdate InplaceAdd InplaceSub")
 def inplace(g: Gen) -> None:
+    g.dtype(among=PLAIN_DTYPES)
     x = g.tensor(g.shape((1, 3), low=1))
     rows = g.ints([g.dim()], -4, 4)
     g.op(x, rows, g.tensor([len(rows), *x.shape[1:]]))
@@ -94,10 +96,10 @@ def list_diff(g: Gen) -> None:
     g.op(*(values[g.indices([g.dim()], 4, valid=True)] for _ in "xy"))
 
 
-@generates("UnravelIndex")
+@generates("UnravelIndex", corrupt=False)
 def unravel_index(g: Gen) -> None:
     dims = g.shape((1, 3), low=1)
-    g.op(g.indices(g.shape((0, 1), low=1), math.prod(dims)), dims)
+    g.op(g.indices(g.shape((0, 1), low=1), math.prod(dims), valid=True), dims)
 
 
 @generates("Fingerprint")

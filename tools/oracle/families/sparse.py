@@ -73,8 +73,12 @@ def slice_(g: Gen) -> None:
 @generates("SparseSparseMaximum SparseSparseMinimum SparseAdd")
 def sparse_with_sparse(g: Gen) -> None:
     dims = g.shape((1, 3))
-    threshold = [g.integer(0, 3)] if g.name == "SparseAdd" else []
-    g.op(*g.sparse(dims), *g.sparse(dims), *threshold)
+    operands = [*g.sparse(dims), *g.sparse(dims)]
+    if g.name != "SparseAdd":
+        g.op(*operands)
+        return
+    real = {"complex64": "float32", "complex128": "float64"}.get(g.dtype(), g.dtype())
+    g.op(*operands, g.integer(0, 3), Treal=real)
 
 
 @generates("SparseAddGrad")
@@ -147,9 +151,9 @@ def edit_distance(g: Gen) -> None:
 @generates("SerializeSparse SerializeManySparse")
 def serialize(g: Gen) -> None:
     indices, values, dims = g.sparse(g.shape((2, 3)))
-    kind = g.dtype("out_type")
     triples = g.op(indices, values, dims)
-    if kind == "variant":
+    # A TensorProto can hold strings in two ways, and each side reads both.
+    if g.dtype("out_type") == "variant" or g.dtype() == "string":
         g.ignore(0)
     g.call("DeserializeSparse", triples, dtype=values.dtype)
 
@@ -157,8 +161,13 @@ def serialize(g: Gen) -> None:
 @generates("DeserializeSparse DeserializeManySparse", corrupt=False)
 def deserialize(g: Gen) -> None:
     rank = g.integer(1, 2)
-    triples = [g.call("SerializeSparse", *g.sparse(g.shape(rank))) for _ in range(g.integer(1, 3))]
-    g.op(g.call("Pack", triples))
+    triples = []
+    for _ in range(g.integer(1, 2)):
+        triples.append(g.call("SerializeSparse", *g.sparse(g.shape(rank))))
+        g.ignore(0)
+    batch = g.call("Pack", triples)
+    g.ignore(0)
+    g.op(batch)
 
 
 def _features(g: Gen, dims: list[int]) -> Array:

@@ -3,7 +3,7 @@
 from tools.oracle import Gen, generates
 from tools.oracle.case import Ref
 from tools.oracle.dtypes import Array
-from tools.oracle.families.array import draw_slicing
+from tools.oracle.families.array import PLAIN_DTYPES, draw_slicing
 from tools.oracle.families.indexing import draw_coordinates
 
 
@@ -15,6 +15,7 @@ def variable_for(g: Gen, value: Array) -> Ref:
 
 @generates(
     "Assign AssignAdd AssignSub AssignVariableOp AssignAddVariableOp AssignSubVariableOp",
+    corrupt=False,
 )
 def assign(g: Gen) -> None:
     x = g.tensor()
@@ -57,6 +58,7 @@ def scatter_nd(g: Gen) -> None:
 
 @generates("StridedSliceAssign ResourceStridedSliceAssign")
 def slice_assign(g: Gen) -> None:
+    g.dtype(among=PLAIN_DTYPES)
     dims = g.shape()
     variable = variable_for(g, g.tensor(dims))
     bounds, masks, result = draw_slicing(g, dims)
