@@ -47,7 +47,7 @@ set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRAC
 # GCC vectorises a plain loop of unknown length only at -O3.
 string(REPLACE -O2 -O3 vectorized "${TAILRACE_HOT}")
 set_source_files_properties(ops/image/resize.cc ops/image/resampling.cc ops/image/crop_and_resize.cc
-                            PROPERTIES COMPILE_OPTIONS "${vectorized}")
+                            ops/audio/spectrum.cc PROPERTIES COMPILE_OPTIONS "${vectorized}")
 # The optimizers' formulas are plain loops, which the compiler vectorises.
 file(GLOB optimizer_sources CONFIGURE_DEPENDS ops/training/*.cc)
 set_source_files_properties(${optimizer_sources} PROPERTIES COMPILE_OPTIONS

@@ -4,12 +4,50 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/parallel.h"
 #include "graph/op.h"
+#include "ops/linalg/fourier.h"
 
 namespace tailrace {
 namespace {
 
 using std::numbers::pi;
+
+// Of real samples under a Hann window. It is computed in doubles, since the logarithm that usually
+// follows magnifies errors in the quiet bins.
+class PowerSpectrum {
+ public:
+  PowerSpectrum(int64_t window, int64_t length) : plan_(length / 2) {
+    const auto angle = [](int64_t i, int64_t count) {
+      return 2 * pi * static_cast<double>(i) / static_cast<double>(count);
+    };
+    for (int64_t i = 0; i < window; ++i) hann_.push_back(0.5 - (0.5 * std::cos(angle(i, window))));
+    for (int64_t i = 0; i <= length / 2; ++i)
+      turns_.push_back(std::polar(1.0, -angle(i, length) - (pi / 2)));
+  }
+
+  // Even and odd samples travel as the two parts of a complex signal of half the length.
+  void compute(const float* samples, int64_t step, float* powers,
+               std::vector<Complex128>& scratch) const {
+    const int64_t half = plan_.length();
+    scratch.assign(half + plan_.scratch_size(), 0);
+    auto* parts = reinterpret_cast<double*>(scratch.data());
+    for (int64_t i = 0; i < std::ssize(hann_); ++i) parts[i] = samples[i * step] * hann_[i];
+    plan_.forward(scratch.data(), scratch.data() + half);
+    for (int64_t i = 0; i <= half; ++i) {
+      const Complex128 here = scratch[i == half ? 0 : i];
+      const Complex128 mirror = std::conj(scratch[i == 0 ? 0 : half - i]);
+      const Complex128 twice = here + mirror + (turns_[i] * (here - mirror));
+      powers[i] =
+          static_cast<float>(((twice.real() * twice.real()) + (twice.imag() * twice.imag())) / 4);
+    }
+  }
+
+ private:
+  FourierPlan plan_;
+  std::vector<double> hann_;
+  std::vector<Complex128> turns_;
+};
 
 struct AudioSpectrogram : Op {
   static constexpr auto signature =
@@ -31,31 +69,21 @@ struct AudioSpectrogram : Op {
     if (samples[0] >= window_size) frames = 1 + ((samples[0] - window_size) / stride);
     return {samples[1], frames, (fft_length() / 2) + 1};
   }
-  // In doubles, since the logarithm that usually follows magnifies errors in the quiet bins.
   Kernel kernel(const Site& site) const {
     const Shape& shape = site.shape();
     if (shape.elements() == 0) return [](Call& c) { c.output(); };
-    std::vector<double> hann(window_size);
-    for (int64_t i = 0; i < window_size; ++i) {
-      hann[i] =
-          0.5 -
-          (0.5 * std::cos(2 * pi * static_cast<double>(i) / static_cast<double>(window_size)));
-    }
-    return [this, hann, channels = shape[0], frames = shape[1], length = fft_length()](Call& c) {
-      Tensor windows(kFloat64, {channels * frames, length});
-      for (int64_t i = 0; i < channels * frames; ++i) {
-        const float* in = c.in<float>(0) + (i % frames * stride * channels) + (i / frames);
-        double* out = windows.data<double>() + (i * length);
-        for (int64_t k = 0; k < window_size; ++k) out[k] = in[k * channels] * hann[k];
-      }
-      const Tensor spectrum =
-          evaluate("RFFT", {windows, from_ints(Ints{length}, kInt32)}, {{"Tcomplex", kComplex128}});
+    return [this, spectrum = PowerSpectrum(window_size, fft_length()), channels = shape[0],
+            frames = shape[1], bins = shape[2]](Call& c) {
       auto* out = c.out<float>();
-      for (const Complex128& bin : spectrum.values<Complex128>()) {
-        const auto power =
-            static_cast<float>((bin.real() * bin.real()) + (bin.imag() * bin.imag()));
-        *out++ = is_squared ? power : std::sqrt(power);
-      }
+      parallel_for(channels * frames, 50 * bins, [&](int64_t begin, int64_t end) {
+        std::vector<Complex128> scratch;
+        for (int64_t i = begin; i < end; ++i) {
+          const float* in = c.in<float>(0) + (i % frames * stride * channels) + (i / frames);
+          spectrum.compute(in, channels, out + (i * bins), scratch);
+        }
+        for (int64_t i = begin * bins; i < end * bins && !is_squared; ++i)
+          out[i] = std::sqrt(out[i]);
+      });
     };
   }
 };

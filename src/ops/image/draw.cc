@@ -65,7 +65,8 @@ struct DrawBoundingBoxes : Op {
   static void run(Call& c, const Tensor& images, const Tensor& boxes, const Tensor* given) {
     require(given == nullptr || given->dim(1) >= images.dim(3),
             "the colors have fewer channels than the images' {}", images.dim(3));
-    const Tensor colors = given != nullptr && given->size() > 0 ? *given : default_colors(images.dim(3));
+    const Tensor colors =
+        given != nullptr && given->size() > 0 ? *given : default_colors(images.dim(3));
     Tensor canvas = images.cast(kFloat32).clone();
     for (int64_t i = 0; i < boxes.size() / 4 && canvas.size() > 0; ++i) {
       draw_box(row(canvas, i / boxes.dim(1)).data<float>(), canvas.shape(),

@@ -36,9 +36,9 @@ float Resize::position(int64_t index, float step) const {
 }
 
 Shape ResizeGrad::shape(const Fact& grads, const Fact& original) {
-    const Shape given = with_rank(grads.shape, 4, "grads");
-    const Shape image = with_rank(original.shape, 4, "original_image");
-    return merge(image, {given[0], kUnknown, kUnknown, given[3]}, "the images and their gradients");
+  const Shape given = with_rank(grads.shape, 4, "grads");
+  const Shape image = with_rank(original.shape, 4, "original_image");
+  return merge(image, {given[0], kUnknown, kUnknown, given[3]}, "the images and their gradients");
 }
 
 Filter Filter::transposed() const {

@@ -209,7 +209,9 @@ struct ScaleAndTranslateGrad : Scaling {
       "-> (output: T); T: type in [float32]; kernel_type: string = 'lanczos3'; "
       "antialias: bool = true";
 
-  static Shape shape(const Fact& grads, const Fact& original) { return ResizeGrad::shape(grads, original); }
+  static Shape shape(const Fact& grads, const Fact& original) {
+    return ResizeGrad::shape(grads, original);
+  }
   void run(Call& c, const Tensor& grads, const Tensor& original) const {
     const Shape& from = original.shape();
     check_sizes(from, grads.shape());

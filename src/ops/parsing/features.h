@@ -56,8 +56,7 @@ struct Columns {
   static std::vector<Column> of(const Keys& keys, const DTypeList& dtypes);
   /// Adds a row, or a group, to every column for each message. `missing` hears of each dense column
   /// whose key a message lacks.
-  void read(const Tensor& serialized, Map map,
-            FunctionRef<void(size_t column)> missing);
+  void read(const Tensor& serialized, Map map, FunctionRef<void(size_t column)> missing);
 
   std::vector<Column> sparse;
   std::vector<Column> dense;

@@ -128,7 +128,10 @@ struct ParseSingleSequenceExample : SequenceParser {
       "feature_list_sparse_types: list(type) in [float32, int64, string] >= 0 = []; "
       "feature_list_dense_shapes: list(shape) >= 0 = []";
 
-  Shapes shape(const Fact& serialized, const Fact& may_be_missing) const {
+  Shapes shape(const Site& site, const Fact& serialized, const Fact& may_be_missing) const {
+    for (const int input : {2, 3, 4, 5, 7}) {
+      for (const Fact& text : site.argument(input)) with_rank(text.shape, 0, "a key or name");
+    }
     with_rank(may_be_missing.shape, 1, "feature_list_dense_missing_assumed_empty");
     return shapes_for(with_rank(serialized.shape, 0, "serialized"));
   }

@@ -51,7 +51,8 @@ struct AsString : EachString {
     std::string text = fmt::format(fmt::runtime(format), value);
     // Where all significant digits come before the point, fmt adds a zero and printf does not.
     const int64_t digits = std::count_if(text.begin(), text.end(), [](char x) { return x >= '0'; });
-    if (shortest && text.ends_with(".0") && digits > (precision < 0 ? 6 : precision)) text.pop_back();
+    if (shortest && text.ends_with(".0") && digits > (precision < 0 ? 6 : precision))
+      text.pop_back();
     return padded(std::move(text), true, std::isfinite(value));
   }
   template <class T, class F>

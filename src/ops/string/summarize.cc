@@ -122,7 +122,7 @@ std::string summarize_start(const Tensor& tensor, int64_t limit) {
 }
 
 std::string summarize_ends(const Tensor& tensor, int64_t limit) {
-  Printer printer(tensor, limit, tensor.rank() > 0);
+  Printer printer(tensor, limit, true);
   if (tensor.rank() == 0) return printer.scalar();
   printer.print_ends(0, 0);
   return printer.text;

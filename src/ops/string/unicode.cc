@@ -21,9 +21,12 @@ struct Unicode : Op {
     require(replacement >= 0 && replacement <= kLastCodePoint,
             "replacement_char {} is not a code point", replacement);
   }
+  bool is_refused_control(int32_t point) const {
+    return replaces_controls && point >= 0 && point < ' ';
+  }
   // The code point to give for one that was read, if any.
   std::optional<int32_t> mended(int32_t point, int64_t position) const {
-    if (point != kMalformed && !(replaces_controls && point < ' ')) return point;
+    if (point != kMalformed && !is_refused_control(point)) return point;
     require(point != kMalformed || errors != "strict", "the text is malformed at position {}",
             position);
     if (errors == "ignore") return std::nullopt;
@@ -85,6 +88,8 @@ struct UnicodeTranscode : Unicode {
       EachString::map(c, [&](std::string_view text) {
         std::string result;
         decoder.decode(text, [&](int32_t read, int64_t offset) {
+          require(errors != "strict" || !is_refused_control(read),
+                  "the text has a control character at position {}", offset);
           if (const auto point = mended(read, offset)) append_code_point(result, *point, unit);
         });
         return result;
@@ -107,7 +112,9 @@ struct UnicodeEncode : Unicode {
     return {count == kUnknown ? kUnknown : count - 1};
   }
   static bool is_encodable(int32_t point) {
-    return point >= 0 && point <= kLastCodePoint && (point < 0xD800 || point > 0xDFFF);
+    const bool is_surrogate = point >= 0xD800 && point <= 0xDFFF;
+    const bool is_noncharacter = (point >= 0xFDD0 && point <= 0xFDEF) || point % 0x10000 >= 0xFFFE;
+    return point >= 0 && point <= kLastCodePoint && !is_surrogate && !is_noncharacter;
   }
   void run(Call& c, const Tensor& values, const Tensor& input_splits) const {
     const Ints splits = to_ints(input_splits);
