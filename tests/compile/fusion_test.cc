@@ -35,6 +35,35 @@ TEST(Fusion, ActivationsAndLayerNormBecomeSingleOps) {
   EXPECT_EQ(g.steps({x}, {near_miss}), "Mul Sigmoid Mul");
 }
 
+TEST(Fusion, ADenseEinsumHasPackedWeights) {
+  Layers g;
+  const Output x = g.input();
+  const auto dense = [&](const Output& input, const char* equation, const Shape& shape) {
+    return g("Einsum", {std::vector{input, g.weights(shape)}}, {{"equation", equation}});
+  };
+  const Output heads = dense(x, "abc,cde->abde", {4, 2, 3});
+  const Output joined = dense(heads, "abcd,cde->abe", {2, 3, 5});
+  const Output y = g("Relu", {dense(joined, "...c,cd->...d", {5, 6})});
+  const Output other = dense(x, "abc,cd->bad", {4, 4});
+  EXPECT_EQ(g.steps({x}, {y}).find("Einsum"), std::string::npos);
+  EXPECT_EQ(g.steps({x}, {other}), "Einsum");
+  TwinSessions sessions(g.graph);
+  for (const int64_t batch : {2, 0}) {
+    EXPECT_TRUE(sessions.agree({{x, g.values({batch, 7, 4})}}, {y, heads, other}));
+  }
+  EXPECT_TRUE(fails(Code::kInvalidArgument, "Einsum",
+                    [&] { sessions.fused.run({{x, g.values({7, 4})}}, {heads}); }));
+}
+
+TEST(Fusion, AProductThatIsOnlyWaitedForIsNotComputed) {
+  Layers g;
+  const Output x = g.input();
+  const Output unused = g("MatMul", {g("Neg", {x}), x});
+  const Output y = g("Abs", {x}, {}, {unused.operation});
+  EXPECT_EQ(g.steps({x}, {y}), "Neg Abs");
+  EXPECT_EQ(g.steps({x}, {y, unused}), "Neg MatMul Abs");
+}
+
 TEST(Fusion, ABatchNormStaysIfItsStatisticsAreUsed) {
   Layers g;
   const Output x = g.input();

@@ -1,6 +1,7 @@
 #include "simd/convolution.h"
 #include "simd/pool.h"
 #include "simd/twins.h"
+#include "simd/window_gradient.h"
 
 namespace tailrace::simd {
 namespace {
@@ -193,6 +194,40 @@ TEST(Pool, IgnoresPadding) {
       (average ? average_pool : max_pool)(window, channels, image.data(), {output.data(), stride});
       return output;
     });
+  }
+}
+
+TEST(WindowGradient, MatchesSumsOverTaps) {
+  Random random;
+  for (int trial = 0; trial < 60; ++trial) {
+    SCOPED_TRACE(trial);
+    const Window window = random_window(random);
+    const int64_t channels = random.between(1, 35);
+    Floats image = random.floats(input_pixels(window) * channels);
+    for (float& x : image) x = std::round(x * 4);  // So that maxima tie.
+    const Floats dy = random.floats(output_pixels(window) * channels);
+    Doubles to_image(image.size());
+    Doubles to_filter(window.height.taps * window.width.taps * channels);
+    for (int64_t i = 0; i < std::ssize(dy); ++i) {
+      int64_t best = -1;
+      for (const Tap& tap : taps_of(window, i / channels)) {
+        const int64_t at = (tap.pixel * channels) + (i % channels);
+        to_filter[(tap.index * channels) + (i % channels)] += double{image[at]} * dy[i];
+        if (best < 0 || image[at] > image[best]) best = at;
+      }
+      if (best >= 0) to_image[best] += dy[i];
+    }
+    const auto expect = [&](const Doubles& expected, decltype(&add_max_pool_gradient) add) {
+      expect_twin(expected, {5e-5}, [&] {
+        Floats sums(expected.size());
+        for (int64_t row = 0; row < window.batch * window.height.output; ++row) {
+          add(window, channels, image.data(), dy.data(), row, sums.data());
+        }
+        return sums;
+      });
+    };
+    expect(to_image, add_max_pool_gradient);
+    expect(to_filter, add_depthwise_filter_gradient);
   }
 }
 

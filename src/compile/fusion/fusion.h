@@ -32,12 +32,17 @@ class Fusion {
 
 // Each looks at one node, and leaves it alone unless it finds its pattern there.
 
+/// A product or convolution that is only waited for, as training graphs wait for the gradient of
+/// their input, is not computed.
+void skip_unused_product(const Fusion& fusion, Node& node);
 /// GELU, swish and hard swish, written out, become single ops.
 void fuse_activation(const Fusion& fusion, Node& node);
 void fuse_layer_norm(const Fusion& fusion, Node& node);
 /// A Pad before a convolution, and SpaceToBatchND and BatchToSpaceND around one, become attributes.
 void fuse_padding(const Fusion& fusion, Node& node);
 void fuse_dilation(const Fusion& fusion, Node& node);
+/// An Einsum that is a dense layer becomes a matrix product, whose weights can be packed.
+void fuse_dense_einsum(const Fusion& fusion, Node& node);
 /// A product or convolution gets packed weights, and takes in the batch norm, bias, residual and
 /// activation that follow it.
 void fuse_epilogue(const Fusion& fusion, Node& node);
