@@ -33,7 +33,8 @@ def draw_coordinates(g: Gen, dims: list[int]) -> tuple[Array, list[int]]:
 @generates("GatherNd")
 def gather_nd(g: Gen) -> None:
     policy = g.choice(["", "", "ERROR", "IGNORE"])
-    dims = g.shape((1, 4), low=int(policy == "IGNORE"))
+    # TensorFlow refuses to take even empty slices from an empty tensor.
+    dims = g.shape((1, 4), low=1)
     g.op(g.tensor(dims), draw_coordinates(g, dims)[0], bad_indices_policy=policy)
 
 

@@ -205,3 +205,18 @@ def cross(g: Gen) -> None:
             hash_key=key,
             out_values_type=kind,
         )
+
+
+@generates("DenseCountSparseOutput SparseCountSparseOutput RaggedCountSparseOutput")
+def count(g: Gen) -> None:
+    dims = g.shape((1, 2), low=1)
+    indices, _, _ = g.sparse(dims)
+    values = g.ints(dims if g.name.startswith("Dense") else [len(indices)], 0, 4)
+    weights = g.ints(values.shape if g.chance() else [0], 1, 3)
+    limits = {"minlength": g.choice([-1, 7]), "maxlength": g.choice([-1, -1, 3])}
+    if g.name.startswith("Dense"):
+        g.op(values, weights, **limits)
+    elif g.name.startswith("Sparse"):
+        g.op(indices, values, dims, weights, **limits)
+    else:
+        g.op(g.row_splits(len(values), dims[0]), values, weights, **limits)
