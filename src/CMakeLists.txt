@@ -41,12 +41,15 @@ set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc 
      runtime/execution.cc runtime/session_state.cc graph/call.cc
+     ops/math/broadcast.cc ops/math/select.cc ops/linalg/fourier.cc
+     ops/random/philox.cc ops/random/uniform_and_normal.cc
      ops/linalg/multiply.cc ops/nn/convolver.cc ops/nn/window.cc
      ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
 # GCC vectorises a plain loop of unknown length only at -O3.
 string(REPLACE -O2 -O3 vectorized "${TAILRACE_HOT}")
 set_source_files_properties(ops/image/resize.cc ops/image/resampling.cc ops/image/crop_and_resize.cc
+                            ops/linalg/matrix.cc
                             ops/audio/spectrum.cc PROPERTIES COMPILE_OPTIONS "${vectorized}")
 # The optimizers' formulas are plain loops, which the compiler vectorises.
 file(GLOB optimizer_sources CONFIGURE_DEPENDS ops/training/*.cc)

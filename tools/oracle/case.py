@@ -69,6 +69,7 @@ class Case:
     tolerance: float = 0
     # Why Tailrace deliberately differs here, if it does.
     known: str = ""
+    known_gradient: str = ""
     has_special_values: bool = False
     is_corrupted: bool = False
 

@@ -144,6 +144,10 @@ class Gen(Values):
         """Declares that Tailrace deliberately differs on this case. Only a crash then counts."""
         self.case.known = reason
 
+    def known_gradient(self, reason: str) -> None:
+        """As `known`, but for the gradient alone."""
+        self.case.known_gradient = reason
+
     def _main_type(self) -> str:
         types = [name for name, attr in self.signature.attrs.items() if attr.kind == "type"]
         candidates = [name for name in ("T", "dtype") if name in types]

@@ -17,7 +17,7 @@ _SLOPE_TOLERANCES = {"float32": 1e-3, "float64": 2e-7}
 def _reference(judge: Judge, verdict: Verdict) -> tuple[Job, dict[str, Array]] | None:
     """A job with weights, and TensorFlow's finite gradients for it, if it has any."""
     case, statement = verdict.case, verdict.case.statements[0]
-    if not verdict.succeeded or case.is_block or case.known:
+    if not verdict.succeeded or case.is_block or case.known or case.known_gradient:
         return None
     if case.has_special_values or case.is_corrupted:
         return None

@@ -170,9 +170,13 @@ struct Eig : SelfAdjointEigV2 {
       "Eig(input: T) -> (e: Tout, v: Tout); compute_v: bool = true; "
       "T: type in [float32, float64, complex]; Tout: type in [complex]";
 
-  void run(Call& c) const {
+  void run(Call& c, const Tensor& input) const {
     for_each_matrix<Complex128>(c, [&](Matrices<Complex128>& inputs) -> Matrices<Complex128> {
-      const Spectrum<Complex128> spectrum = general_spectrum(inputs[0], with_vectors);
+      Matrix<double> real(inputs[0].rows, inputs[0].rows);
+      for (size_t i = 0; i < real.values.size(); ++i) real.values[i] = inputs[0].values[i].real();
+      const Spectrum<Complex128> spectrum = kComplex.has(input.dtype())
+                                                ? general_spectrum(inputs[0], with_vectors)
+                                                : general_spectrum(real, with_vectors);
       return {spectrum.values, spectrum.vectors};
     });
   }

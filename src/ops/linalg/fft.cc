@@ -78,9 +78,7 @@ Shape transformed_shape(const Site& site, Kind kind, int rank) {
 
 Kernel transform_kernel(const Site& site, Kind kind, int rank) {
   const Shape& input = site.input(0).shape;
-  if (input.elements() == 0 || site.shape().elements() == 0) {
-    return [](Call& c) { fill_zeros(c.output()); };
-  }
+  const bool is_empty = input.elements() == 0 || site.shape().elements() == 0;
   const Ints axes = axes_of(rank, site.input(site.inputs().size() - 1)).value();
   std::vector<Step> steps;
   for (int i = 0; i < std::ssize(axes); ++i) {
@@ -88,11 +86,13 @@ Kernel transform_kernel(const Site& site, Kind kind, int rank) {
     const int64_t n = site.inputs().size() == 1 ? input[axis] : site.input(1).as_shape()[i];
     const bool is_half = kind == Kind::kToReal && i + 1 == std::ssize(axes);
     const int64_t needed = is_half ? (n / 2) + 1 : n;
-    require(rank == 0 || input[axis] >= needed, "axis {} of shape {} must have {} elements or more",
-            axis, input, needed);
+    require(rank == 0 || input[axis] == 0 || input[axis] >= needed,
+            "axis {} of shape {} must have {} elements or more", axis, input, needed);
+    if (is_empty) continue;
     steps.push_back({FourierPlan(n), axis, site.shape()[axis],
                      kind == Kind::kInverse || kind == Kind::kToReal, is_half});
   }
+  if (is_empty) return [](Call& c) { fill_zeros(c.output()); };
   // The half spectrum is made first, and undone last.
   if (kind == Kind::kFromReal) std::ranges::reverse(steps);
   return [steps = std::move(steps)](Call& c) {

@@ -61,6 +61,7 @@ Shape square_shape(const Fact& matrices) {
 
 int64_t shorter_side(const Fact& matrices) {
   batch_of(matrices);
+  if (matrices.shape[-2] == 0 || matrices.shape[-1] == 0) return 0;
   return std::min(matrices.shape[-2], matrices.shape[-1]);
 }
 

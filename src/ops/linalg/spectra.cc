@@ -74,6 +74,13 @@ Spectrum<Complex128> general_spectrum(const Matrix<Complex128>& matrix, bool wit
           with_vectors ? from_eigen(solver.eigenvectors()) : Matrix<Complex128>()};
 }
 
+Spectrum<Complex128> general_spectrum(const Matrix<double>& matrix, bool with_vectors) {
+  const Eigen::EigenSolver<Dense<double>> solver(to_eigen(matrix), with_vectors);
+  check_converged(solver.info());
+  return {as_row<Complex128>(solver.eigenvalues()),
+          with_vectors ? from_eigen<Complex128>(solver.eigenvectors()) : Matrix<Complex128>()};
+}
+
 SchurForm schur_form(const Matrix<Complex128>& matrix) {
   const Eigen::ComplexSchur<Dense<Complex128>> solver(to_eigen(matrix));
   check_converged(solver.info());

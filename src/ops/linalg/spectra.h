@@ -16,7 +16,9 @@ struct Spectrum {
 /// Reads the lower triangle. The values rise.
 template <class T>
 Spectrum<T> hermitian_spectrum(const Matrix<T>& matrix, bool with_vectors);
-/// The values rise in magnitude.
+/// For a real matrix the values come in the order of its real Schur form; else they rise in
+/// magnitude.
+Spectrum<Complex128> general_spectrum(const Matrix<double>& matrix, bool with_vectors);
 Spectrum<Complex128> general_spectrum(const Matrix<Complex128>& matrix, bool with_vectors);
 
 /// The matrix is `unitary` times `triangle` times the adjoint of `unitary`.

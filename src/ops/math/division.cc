@@ -85,7 +85,7 @@ struct FloorDiv : Binary<FloorDiv, kWideReals> {
 
 struct TruncateMod : Binary<TruncateMod, kSignedReals, kLibraryCycles> {
   static constexpr auto signature =
-      "TruncateMod(x: T, y: T) -> (z: T); T: type in [int32, int64, bfloat16, float32, float64]";
+      "TruncateMod(x: T, y: T) -> (z: T); T: type in [int32, int64, floats]";
 
   static auto apply(auto x, auto y) { return truncated_remainder(x, y); }
 };
@@ -95,8 +95,7 @@ struct Mod : TruncateMod {
 };
 
 struct FloorMod : Binary<FloorMod, kWideReals, kLibraryCycles> {
-  static constexpr auto signature =
-      "FloorMod(x: T, y: T) -> (z: T); T: type in [integers, bfloat16, float32, float64]";
+  static constexpr auto signature = "FloorMod(x: T, y: T) -> (z: T); T: type in [reals]";
 
   static auto apply(auto x, auto y) {
     const auto remainder = truncated_remainder(x, y);

@@ -42,7 +42,7 @@ Complex128 fresnel(double x) {
 
 // The dilogarithm of 1 - x. Two reflections bring it within reach of the power series.
 double spence(double x) {
-  if (!(x > 0)) return x == 0 ? pi * pi / 6 : kNan;
+  if (!(x > 0) || std::isinf(x)) return x == 0 ? pi * pi / 6 : kNan;
   if (x > 1.5) return -spence(1 / x) - (std::log(x) * std::log(x) / 2);
   if (x < 0.5) return (pi * pi / 6) - (std::log(x) * std::log1p(-x)) - spence(1 - x);
   double total = 0;

@@ -11,6 +11,9 @@ namespace {
 
 namespace special = Eigen::numext;
 using std::numbers::pi;
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+double normal_quantile(double p) { return p < 0 || p > 1 ? kNan : special::ndtri(p); }
 
 // f(x) / x for an odd f whose slope at 0 is 1/2.
 Value over_x(Value f, Value x) {
@@ -35,7 +38,7 @@ struct Digamma : Unary<Digamma, kFloat64, kSeriesCycles> {
 struct Ndtri : Unary<Ndtri, kFloat64, kSeriesCycles> {
   static constexpr auto signature = "Ndtri(x: T) -> (y: T); T: type in [floats]";
 
-  static double apply(double x) { return special::ndtri(x); }
+  static double apply(double x) { return normal_quantile(x); }
   static Value slope(Backprop& b) { return std::sqrt(2 * pi) * op("Exp", {square(b.y()) / 2}); }
 };
 
@@ -45,7 +48,7 @@ struct Erfinv : Unary<Erfinv, kFloat64, kSeriesCycles> {
   static double apply(double x) {
     // Near 0, x + 1 would lose the digits of x.
     if (std::abs(x) < 1e-4) return std::sqrt(pi) / 2 * x * (1 + (pi / 12 * x * x));
-    return std::copysign(special::ndtri((1 - std::abs(x)) / 2), x) / std::numbers::sqrt2;
+    return std::copysign(normal_quantile((1 - std::abs(x)) / 2), x) / std::numbers::sqrt2;
   }
   static Value slope(Backprop& b) { return std::sqrt(pi) / 2 * op("Exp", {square(b.y())}); }
 };

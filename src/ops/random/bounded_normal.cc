@@ -126,7 +126,8 @@ struct StatelessParameterizedTruncatedNormal : Sampler<StatelessParameterizedTru
       }
     });
   }
-  // A sample moves with the parameters so as to keep its quantile.
+  // A sample moves with the bounds so as to keep its quantile, and with the mean and deviation as
+  // an unbounded one would.
   static Grads gradient(Backprop& b) {
     const auto standard = [&](Value x) { return (x - b.x(2)) / b.x(3); };
     const auto cdf = [](Value x) { return 0.5 * op("Erfc", {-x / std::numbers::sqrt2}); };
@@ -136,11 +137,11 @@ struct StatelessParameterizedTruncatedNormal : Sampler<StatelessParameterizedTru
     const Value quantile = op("ClipByValue", {(cdf(z) - cdf(low)) / (cdf(high) - cdf(low)), 0, 1});
     const Value by_low = op("Exp", {(0.5 * (z * z - low * low)) + op("Log1p", {-quantile})});
     const Value by_high = op("Exp", {(0.5 * (z * z - high * high)) + op("Log", {quantile})});
-    const Value by_deviation = z - op("MulNoNan", {low, by_low}) - op("MulNoNan", {high, by_high});
+
     return {{},
             {},
-            unbroadcast(b.dy() * (1 - by_low - by_high), b.x(2)),
-            unbroadcast(b.dy() * by_deviation, b.x(3)),
+            unbroadcast(b.dy(), b.x(2)),
+            unbroadcast(b.dy() * z, b.x(3)),
             unbroadcast(b.dy() * by_low, b.x(4)),
             unbroadcast(b.dy() * by_high, b.x(5))};
   }

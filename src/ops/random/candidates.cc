@@ -13,6 +13,7 @@ namespace {
 constexpr uint64_t kBlocksPerCandidate = 512;
 
 Shape true_classes_shape(const Op& op, const Fact& true_classes) {
+  require(op.attr<int64_t>("num_true") >= 0, "num_true must not be negative");
   return merge(true_classes.shape, {kUnknown, op.attr<int64_t>("num_true")},
                "the shapes of true_classes and [batch, num_true]");
 }

@@ -100,7 +100,7 @@ double frequent_successes(double count, double p, Philox generator) {
     return (k * std::log(p / (1 - p))) - log_factorial(k) - log_factorial(count - k);
   };
   while (true) {
-    const auto [shifted, v] = uniform_draws<double>(generator);
+    const auto [v, shifted] = uniform_draws<double>(generator);
     const double u = shifted - 0.5;
     const double margin = 0.5 - std::abs(u);
     const double k = std::floor((((2 * a / margin) + b) * u) + (count * p) + 0.5);
@@ -166,7 +166,7 @@ struct StatelessRandomPoisson : Sampler<StatelessRandomPoisson> {
 
   static void draw(Call& c, const RandomSource& source) {
     const Tensor rates = last_parameter(c);
-    const bool is_single = (kHalves | kFloat32).has(c.input(c.inputs().size() - 1).dtype());
+    const bool is_single = c.input(c.inputs().size() - 1).dtype() == kFloat16;
     const Philox generator = source.take(c, c.site().shape().elements() * kBlocksPerResult);
     give_samples(c, rates.size(), [&](int64_t i, uint64_t number) {
       const double rate = rates.data<double>()[i];

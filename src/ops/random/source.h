@@ -40,6 +40,7 @@ struct Sampler : Op {
     RandomSource::check(site);
     const Fact& dims = site.input(input_named(site, "shape"));
     with_rank(dims.shape, 1, "the shape");
+    require(kIndices.has(dims.dtype), "the shape must be int32 or int64, but is {}", dims.dtype);
     return dims.as_shape();
   }
   static Kernel kernel(const Site& site) {

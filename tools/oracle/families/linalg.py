@@ -4,6 +4,7 @@ import numpy as np
 
 from tools.oracle import Gen, generates
 from tools.oracle.dtypes import Array
+from tools.oracle.families.math import skip_unconjugated_gradient
 
 
 def with_old_names(names: str) -> str:
@@ -29,6 +30,8 @@ def dominant(g: Gen, leading: list[int], n: int) -> Array:
 def complex_transform(g: Gen) -> None:
     rank = int(g.name[-2]) if g.name.endswith("D") else 1
     g.op(g.tensor(batch(g) + g.shape(rank), special=False))
+    if g.name.startswith("Batch"):
+        g.known("TensorFlow has no CPU kernel")
 
 
 @generates("RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D", tolerance=1e-4)
@@ -45,6 +48,7 @@ def real_transform(g: Gen) -> None:
 @generates("FFTND IFFTND RFFTND IRFFTND")
 def transform_of_any_axes(g: Gen) -> None:
     g.op(g.tensor(rank=2, special=False), g.shape(2, low=1), [0, 1])
+    g.known("TensorFlow has no CPU kernel")
 
 
 @generates(
@@ -55,6 +59,8 @@ def transform_of_any_axes(g: Gen) -> None:
 def square(g: Gen) -> None:
     n = g.dim(high=5)
     x = dominant(g, batch(g), n)
+    if g.name in ("MatrixDeterminant", "MatrixSquareRoot"):
+        skip_unconjugated_gradient(g)
     is_function = g.name in ("MatrixSquareRoot", "MatrixLogarithm", "MatrixExponential")
     g.op(x / 4 if is_function else x[..., g.permutation(n), :])
 
@@ -68,6 +74,10 @@ def spectral(g: Gen) -> None:
         g.op((x + np.conj(np.swapaxes(x, -1, -2))) * (-0.5 if g.chance(0.1) else 0.5))
     if "compute_v" in g.signature.attrs and not g.attr("compute_v"):
         g.ignore(1)
+    elif "Eig" in g.name and g.dtype() in ("float16", "float32", "complex64") and x.shape[-1] > 2:
+        g.known("the signs of eigenvectors follow from the precision, and ours is double")
+    if g.name == "Eig" and "complex" not in g.dtype() and x.shape[-1] > 2:
+        g.known("the order of a real matrix's eigenvalues follows from the version of Eigen")
 
 
 @generates(with_old_names("CholeskyGrad"), tolerance=2e-5)
@@ -113,5 +123,6 @@ def tridiagonal(g: Gen) -> None:
     if g.name == "TridiagonalMatMul":
         g.op(*(generic(g, [*leading, 1, n]) for _ in range(3)), rhs)
     else:
+        skip_unconjugated_gradient(g)
         diagonals = generic(g, [*leading, 3, n]) + np.array([[-3], [2], [3]])
         g.op(diagonals, rhs, perturb_singular=g.attr("partial_pivoting") and g.chance())

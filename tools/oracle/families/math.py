@@ -11,7 +11,9 @@ from tools.oracle.dtypes import Array
     "PopulationCount Real Imag Conj Relu Relu6",
 )
 def exact_unary(g: Gen) -> None:
-    g.op(g.tensor())
+    if g.name == "Round" and "int" in g.dtype():
+        g.known("TensorFlow rounds some integers to 0")
+    g.op(operand(g, g.shape()))
 
 
 @generates(
@@ -27,7 +29,12 @@ def unary(g: Gen) -> None:
         x = g.tensor(special=False)
         g.op(x + (0.0625 + 0.0625j))
     else:
-        g.op(g.tensor(None, 0.1, g.choice([1, 4, 60])) if g.chance(0.4) else g.tensor())
+        x = g.tensor(None, 0.1, g.choice([1, 4, 60])) if g.chance(0.4) else g.tensor()
+        g.op(x)
+        if g.name == "BesselI1" and (x == 0).any():
+            g.known_gradient("TensorFlow takes the slope at 0 for 1, not 1/2")
+        if g.name == "BesselY1" and (x == 0).any():
+            g.known("TensorFlow gives NaN for the pole at 0 in some precisions")
 
 
 @generates("Erfinv Ndtri", tolerance=2e-6)
@@ -54,6 +61,11 @@ def check_numerics(g: Gen) -> None:
 def operand(g: Gen, shape: list[int]) -> Array:
     """Libraries disagree about complex arithmetic on infinities, so there are none."""
     return g.tensor(shape, special="complex" not in g.dtype())
+
+
+def skip_unconjugated_gradient(g: Gen) -> None:
+    if "complex" in g.dtype():
+        g.known_gradient("TensorFlow's complex gradient lacks a conjugation")
 
 
 def divisor(g: Gen, shape: list[int]) -> Array:
@@ -103,6 +115,8 @@ def betainc(g: Gen) -> None:
     tolerance=1e-6,
 )
 def same_shapes(g: Gen) -> None:
+    if g.name in ("ReciprocalGrad", "InvGrad"):
+        skip_unconjugated_gradient(g)
     shape = [*g.shape((0, 2)), 3] if g.name == "Cross" else g.shape()
     x = g.tensor(shape, special=False)
     g.op(np.where(x == 0, 1, x), g.tensor(shape, -8, 8))
@@ -154,6 +168,8 @@ def cast(g: Gen) -> None:
 
 @generates("Range", tolerance=1e-6)
 def arange(g: Gen) -> None:
+    if "float16" in g.dtype():
+        g.known("TensorFlow refuses half types when they are constants")
     start, limit, delta = g.tensor([], -4, 4), g.tensor([], -4, 4), g.tensor([], 0.25, 3)
     g.op(start, limit, -delta if (limit < start) == g.chance(0.95) else delta)
 
@@ -177,6 +193,7 @@ def reduction(g: Gen) -> None:
 @generates("ArgMax ArgMin Cumsum Cumprod CumulativeLogsumexp", tolerance=1e-5)
 def along_axis(g: Gen) -> None:
     x = g.tensor(None, -2, 2, rank=(1, 4), special=g.name.startswith("Arg"))
+    g.dtype("Tidx", ["int32", "int64"])  # TensorFlow reads past the end of an int16 axis.
     g.op(x, g.axis(x.ndim))
 
 
@@ -186,6 +203,8 @@ def sorted_ids(g: Gen, count: int) -> Array:
 
 @generates("SegmentSum SegmentMean SegmentProd SegmentMin SegmentMax", tolerance=1e-5)
 def segment(g: Gen) -> None:
+    if g.name == "SegmentProd":
+        skip_unconjugated_gradient(g)
     x = g.tensor(None, -2, 2, rank=(1, 3))
     g.op(x, sorted_ids(g, len(x)))
 
@@ -196,9 +215,12 @@ def segment(g: Gen) -> None:
     tolerance=1e-5,
 )
 def counted_segment(g: Gen) -> None:
+    if g.name == "UnsortedSegmentProd":
+        skip_unconjugated_gradient(g)
     x = g.tensor(None, -2, 2, rank=(1, 3))
     if g.name.endswith("V2"):
         g.op(x, sorted_ids(g, len(x)), 4)
+        g.known("TensorFlow has no CPU kernel")
     else:
         g.op(x, g.indices(x.shape[: g.integer(0, x.ndim)], 3), 3)
 
@@ -214,6 +236,8 @@ def counted_segment(g: Gen) -> None:
 def sparse_segment(g: Gen) -> None:
     x, count = g.tensor(None, -2, 2, rank=(1, 3)), g.dim()
     if "Grad" in g.name:
+        if count == 0:
+            g.known("without indices TensorFlow leaves the result uninitialised")
         g.op(x, g.indices([count], 4), np.sort(g.indices([count], len(x), valid=True)), 4)
     else:
         segments = [g.integer(3, 5)] if "Num" in g.name else []
@@ -228,6 +252,7 @@ def top_k(g: Gen) -> None:
         g.op(x, k)
     elif g.name == "TopK":
         g.op(x, k=k, sorted=True)
+        g.known("TensorFlow no longer runs this version")
     else:
         g.op(x, k, sorted=True)
 

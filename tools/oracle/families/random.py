@@ -9,6 +9,8 @@ FLOATS = ["float16", "bfloat16", "float32", "float64"]
 
 def draw(g: Gen, **given: object) -> None:
     """Adds the op, with whichever inputs and attrs its kind of generator takes."""
+    for index_type in sorted({"shape_dtype", "Tseed"} & set(g.signature.attrs)):
+        g.dtype(index_type, ["int32", "int64"])
     names = [arg.name for arg in g.signature.inputs]
     inputs: dict[str, object] = {
         "shape": g.shape((0, 3)),
@@ -19,11 +21,14 @@ def draw(g: Gen, **given: object) -> None:
         "algorithm": 1,
         **given,
     }
-    state = g.variable(g.ints([3], -999, 999)) if "resource" in names else None
+    # The oldest of these ops keeps the algorithm in the state.
+    words = np.array([1] * (g.name == "StatefulStandardNormal") + list(g.ints([3], -999, 999)))
+    state = g.variable(words) if "resource" in names else None
     inputs["resource"] = state
     attrs = {name: g.integer(1, 999) for name in ("seed", "seed2") if name in g.signature.attrs}
     g.op(*(inputs[name] for name in names), **attrs)
-    if state is not None:
+    # TensorFlow's binomial op fails to advance a state that shares its memory with a constant.
+    if state is not None and g.name != "StatefulRandomBinomial":
         g.read(state)
 
 
