@@ -58,26 +58,25 @@ double log_factorial(double k) {
 
 // A product of uniforms for small rates, and else Hormann, "The transformed rejection method for
 // generating Poisson random variables".
-template <class T>
-double poisson_sample(T rate, Philox generator) {
-  DrawBuffer<T> uniform(generator);
-  if (!(rate < std::numeric_limits<T>::infinity())) return rate;
+double poisson_sample(double rate, Philox generator) {
+  DrawBuffer<double> uniform(generator);
+  if (!(rate < HUGE_VAL)) return rate;
   if (rate < 10) {
     int count = 0;
-    for (T product = uniform(); product > std::exp(-rate); product *= uniform()) ++count;
+    for (double product = uniform(); product > std::exp(-rate); product *= uniform()) ++count;
     return count;
   }
-  const T b = T(0.931) + (T(2.53) * std::sqrt(rate));
-  const T a = T(-0.059) + (T(0.02483) * b);
+  const double b = 0.931 + (2.53 * std::sqrt(rate));
+  const double a = -0.059 + (0.02483 * b);
   while (true) {
-    const T u = uniform() - T(0.5);
-    const T v = uniform();
-    const T margin = T(0.5) - std::abs(u);
-    const double k = std::floor((((2 * a / margin) + b) * u) + rate + T(0.43));
+    const double u = uniform() - 0.5;
+    const double v = uniform();
+    const double margin = 0.5 - std::abs(u);
+    const double k = std::floor((((2 * a / margin) + b) * u) + rate + 0.43);
     if (margin >= 0.07 && v <= 0.9277 - (3.6224 / (b - 2))) return k;
     if (k < 0 || (margin < 0.013 && v > margin)) continue;
     const double hat = (1.1239 + (1.1328 / (b - 3.4))) / ((a / (margin * margin)) + b);
-    if (std::log(v * hat) <= (k * std::log(double{rate})) - rate - log_factorial(k)) return k;
+    if (std::log(v * hat) <= (k * std::log(rate)) - rate - log_factorial(k)) return k;
   }
 }
 
@@ -166,12 +165,10 @@ struct StatelessRandomPoisson : Sampler<StatelessRandomPoisson> {
 
   static void draw(Call& c, const RandomSource& source) {
     const Tensor rates = last_parameter(c);
-    const bool is_single = c.input(c.inputs().size() - 1).dtype() == kFloat16;
+
     const Philox generator = source.take(c, c.site().shape().elements() * kBlocksPerResult);
     give_samples(c, rates.size(), [&](int64_t i, uint64_t number) {
-      const double rate = rates.data<double>()[i];
-      const Philox own = generator.after(number * kBlocksPerResult);
-      return is_single ? poisson_sample(static_cast<float>(rate), own) : poisson_sample(rate, own);
+      return poisson_sample(rates.data<double>()[i], generator.after(number * kBlocksPerResult));
     });
   }
 };

@@ -9,12 +9,20 @@ namespace {
 
 constexpr int32_t kAnyAlgorithm = 3;
 
-Philox take_from_variable(VariableState& variable, uint64_t blocks) {
+void check_algorithm(int64_t algorithm) {
+  require(algorithm == kPhiloxAlgorithm || algorithm == kAnyAlgorithm,
+          "the algorithm must be 1 (Philox) or 3 (any), but is {}", algorithm);
+}
+
+// The state is the counter and then the key. The oldest op puts the algorithm before them.
+Philox take_from_variable(VariableState& variable, bool holds_algorithm, uint64_t blocks) {
+  const int start = holds_algorithm ? 1 : 0;
   const Tensor& held = variable.read();
-  require(held.dtype() == kInt64 && held.rank() == 1 && held.size() >= 3,
-          "a generator's state is a vector of three int64, but {} is {}{}", variable.describe(),
-          held.dtype(), held.shape());
-  auto* state = static_cast<uint64_t*>(variable.update().raw());
+  require(held.dtype() == kInt64 && held.rank() == 1 && held.size() >= start + 3,
+          "a generator's state is a vector of {} int64, but {} is {}{}", start + 3,
+          variable.describe(), held.dtype(), held.shape());
+  if (holds_algorithm) check_algorithm(held.data<int64_t>()[0]);
+  auto* state = static_cast<uint64_t*>(variable.update().raw()) + start;
   const Philox generator{state[2], state[0], state[1]};
   state[0] = generator.after(blocks).low;
   state[1] = generator.after(blocks).high;
@@ -57,10 +65,8 @@ void RandomSource::check(const Site& site) {
 Philox RandomSource::take(const Call& c, uint64_t blocks) const {
   if (own_) return own_->reserve(blocks);
   if (seed_ >= 0) return Philox::from_seed_input(c.input(seed_));
-  const int64_t algorithm = algorithm_ >= 0 ? to_int(c.input(algorithm_)) : kPhiloxAlgorithm;
-  require(algorithm == kPhiloxAlgorithm || algorithm == kAnyAlgorithm,
-          "the algorithm must be 1 (Philox) or 3 (any), but is {}", algorithm);
-  if (key_ < 0) return take_from_variable(variable_in(c.input(0)), blocks);
+  if (algorithm_ >= 0) check_algorithm(to_int(c.input(algorithm_)));
+  if (key_ < 0) return take_from_variable(variable_in(c.input(0)), algorithm_ < 0, blocks);
   const auto counter = c.input(key_ + 1).values<uint64_t>();
   require(counter.size() >= 2, "the counter needs two elements, but has {}", counter.size());
   return {c.input(key_).item<uint64_t>(), counter[0], counter[1]};
