@@ -103,6 +103,10 @@ def _item(item: Any, kind: str) -> AttrValue:
         return dtypes.NAMES.get(item, "invalid")
     if kind == "shape":
         return None if item.unknown_rank else tuple(dim.size for dim in item.dim)
+    if kind == "tensor" and dtypes.NAMES.get(item.dtype) == "uint8":
+        # A message may spell the same elements in either field.
+        item.int_val.extend(item.tensor_content)
+        item.ClearField("tensor_content")
     return item
 
 

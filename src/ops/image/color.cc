@@ -79,14 +79,14 @@ struct RGBToHSV : EachPixel {
     };
     const Values x = channels(b.x());
     const Values dy = channels(b.dy());
-    // Of equal channels, the first counts as the greatest and as the least.
+    // Of equal channels, the first counts as the greatest and the last as the least.
     const auto first_that_is = [&](std::string_view test) {
       const Value red = flag(test, x[0], x[1]) * flag(test, x[0], x[2]);
       const Value green = (1 - red) * flag(test, x[1], x[2]);
       return Values{red, green, 1 - red - green};
     };
     const Values is_most = first_that_is("GreaterEqual");
-    const Values is_least = first_that_is("LessEqual");
+    const Values is_least = first_that_is("Less");
     const Value value = op("Max", {b.x(), -1});
     const Value range = value - op("Min", {b.x(), -1});
 

@@ -135,7 +135,8 @@ def combined_suppression(g: Gen) -> None:
 
 @generates("RGBToHSV HSVToRGB", tolerance=1e-5)
 def color_space(g: Gen) -> None:
-    g.op(g.tensor([*g.shape((0, 2)), 3], 0, 1))
+    # TensorFlow's gradient leaves out a term where a channel is zero.
+    g.op(g.tensor([*g.shape((0, 2)), 3], 1 / 32, 1))
 
 
 @generates("AdjustHue AdjustSaturation AdjustContrastv2", tolerance=1e-5)
