@@ -12,9 +12,8 @@ struct Adagrad : Rule {
   static void step(const Step<T>& s) {
     // The first version has no epsilon, which leaves it zero.
     const auto [lr, epsilon] = s.template first<2>();
-    const bool accumulates = s.flag;
-    s.template each<2>([=](T g, T& var, T& accum) {
-      accum += accumulates ? g * g : T(0);
+    s.template each_by_flag<2>([=](bool accumulates, T g, T& var, T& accum) {
+      if (accumulates) accum += g * g;
       var -= g * lr / (std::sqrt(accum) + epsilon);
     });
   }

@@ -31,7 +31,7 @@ struct Momentum : Rule {
   template <class T>
   static void step(const Step<T>& s) {
     const auto [lr, momentum] = s.template first<2>();
-    s.template each<2>([=, nesterov = s.flag](T g, T& var, T& accum) {
+    s.template each_by_flag<2>([=](bool nesterov, T g, T& var, T& accum) {
       accum = (accum * momentum) + g;
       var -= nesterov ? (g * lr) + (accum * momentum * lr) : accum * lr;
     });
@@ -71,7 +71,7 @@ struct KerasMomentum : Rule {
   template <class T>
   static void step(const Step<T>& s) {
     const auto [lr, momentum] = s.template first<2>();
-    s.template each<2>([=, nesterov = s.flag](T g, T& var, T& accum) {
+    s.template each_by_flag<2>([=](bool nesterov, T g, T& var, T& accum) {
       accum = (accum * momentum) - (g * lr);
       var += nesterov ? (accum * momentum) - (g * lr) : accum;
     });

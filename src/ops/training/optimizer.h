@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/state/update.h"
@@ -37,6 +38,16 @@ struct Step : Settings<T> {
     [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
       loop(update, size, gradient, variables[kIndex]...);
     }(std::make_index_sequence<kVariables>());
+  }
+
+  /// As each, with the flag as a first argument that is constant within the loop.
+  template <size_t kVariables, class Update>
+  void each_by_flag(const Update update) const {
+    if (this->flag) {
+      each<kVariables>([=](T g, auto&... state) { update(true, g, state...); });
+    } else {
+      each<kVariables>([=](T g, auto&... state) { update(false, g, state...); });
+    }
   }
 
   std::array<T*, kMostVariables> variables{};

@@ -271,7 +271,8 @@ def batch_blocks(g: Gen) -> None:
 def depth_blocks(g: Gen) -> None:
     block = g.integer(2, 3)
     scale = [1, block, block, 1] if g.name == "SpaceToDepth" else [1, 1, 1, block * block]
-    g.op(g.tensor(np.multiply(g.shape(4, high=2), scale)), block_size=block, data_format="NHWC")
+    dims = [dim * factor for dim, factor in zip(g.shape(4, high=2), scale, strict=True)]
+    g.op(g.tensor(dims), block_size=block, data_format="NHWC")
 
 
 @generates("Diag DiagPart")

@@ -75,7 +75,7 @@ def dynamic_stitch(g: Gen) -> None:
     unused = g.permutation(sum(math.prod(shape) for shape in shapes))
     indices = [g.ints(shape) for shape in shapes]
     for some in indices:
-        some.flat = [unused.pop() for _ in range(some.size)]
+        some.flat[:] = [unused.pop() for _ in range(some.size)]
     g.op(indices, [g.tensor(shape + each) for shape in shapes])
 
 

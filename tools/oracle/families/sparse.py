@@ -191,7 +191,8 @@ def cross(g: Gen) -> None:
         kind = "int64" if g.attr("hashed_output") else "string"
         key = g.integer(0, 1 << 40)
         if g.name == "SparseCross":
-            g.op(*columns, num_buckets=buckets, hash_key=key, out_type=kind, internal_type=kind)
+            inner = "string" if all(x.dtype == object for x in values + dense) else "int64"
+            g.op(*columns, num_buckets=buckets, hash_key=key, out_type=kind, internal_type=inner)
             return
         count = g.integer(0, 4) if batch else 0
         letters = "R" + "S" * len(shapes) + "D" * len(dense)
