@@ -106,7 +106,7 @@ def list_rows(g: Gen) -> None:
     elif op == "Gather":
         lists.call(op, lists.some(4), indices, lists.hint())
     elif op == "ScatterIntoExistingList":
-        lists.show(lists.call(op, lists.some(g.integer(0, 4)), rows, indices))
+        lists.show(lists.call(op, lists.some(g.integer(1, 4)), rows, indices))
     else:
         count = [g.choice([-1, 4, 5])] if op == "ScatterV2" else []
         lists.show(lists.call(op, rows, indices, lists.hint(), *count))
@@ -121,7 +121,8 @@ def list_parts(g: Gen) -> None:
         lists.shape[0] = -1
         lists.call("Concat", lists.call("Split", whole, lists.hint(), lengths))
     elif g.name == "TensorListConcat":
-        lists.call("Concat", lists.some(size), element_shape=lists.vague_shape())
+        handle = lists.call("FromTensor", lists.batch(size), lists.hint())
+        lists.call("Concat", handle, element_shape=lists.vague_shape())
     else:
         lists.call("ConcatV2", lists.some(size), lists.hint(), [lists.shape[0]] * size)
 
@@ -180,7 +181,8 @@ class Arrays(Elements):
     def __init__(self, g: Gen, size: int, least_rank: int = 0, *, ragged: bool = False) -> None:
         super().__init__(g, least_rank)
         self.version = g.name[-2:] if g.name[-2] == "V" else ""
-        if "Grad" in g.name:
+        # TensorFlow cannot read a string element that was not written.
+        if "Grad" in g.name or self.dtype == "string":
             self.dtype = "float32"
         if g.name == "TensorArrayGradWithShape":
             self.version = "V3"
@@ -315,4 +317,6 @@ def queue(g: Gen) -> None:
     else:
         take = op if op.startswith("QueueDequeue") else "QueueDequeueUpTo"
         count = [] if take == "QueueDequeue" else [g.integer(0, 5)]
+        if sorts and take == "QueueDequeueUpTo" and count == [5]:
+            g.known("TensorFlow's closed priority queue fails instead of giving a short batch")
         g.call(take + version, handle, *count, component_types=["int64"] * sorts + [items.dtype])
