@@ -15,10 +15,14 @@ namespace {
 
 constexpr int64_t kHighestByte = 255;
 constexpr int64_t kExactInFloat = 1 << 24;
+// The float kernels take no less time for fewer output channels than this.
+constexpr int64_t kOutputsAtOnce = 16;
 
 // Convolves with an HWIO filter, after taking each operand's code for zero off its codes.
 class ByteConvolver {
  public:
+  explicit ByteConvolver(const Window& window) : window_(window) {}
+
   /// Packs the filter, unless it is the same as in the last call. `arranged` gives it as HWIO.
   void set_filter(const Tensor& given, int64_t zero, FunctionRef<Tensor(const Tensor&)> arranged) {
     if (given_ && zero == filter_zero_ && identical(given, given_)) return;
@@ -30,33 +34,43 @@ class ByteConvolver {
     given_ = std::move(copy);
   }
 
-  void run(Call& c, const Window& window, const Tensor& image, int64_t zero) const {
+  void run(Call& c, const Tensor& image, int64_t zero) const {
     if (c.output().size() == 0) return;
     if (slices_.empty() || image.size() == 0 || zero < 0 || zero > kHighestByte) {
-      run_in_integers(c, window, image, zero);
+      run_in_integers(c, image, zero);
       return;
     }
     const int64_t channels = filter_.dim(2);
     const simd::Decoding centring{.bias = static_cast<float>(-zero)};
     const auto* codes = image.data<uint8_t>();
     auto* totals = c.out<int32_t>();
-    Call::Scratch sums = c.scratch(kFloat32, c.output().size());
+    simd::Window grouped = window_.planar();
+    grouped.width.taps = slices_[0].shape.width;
+    grouped.width.stride *= group_;
+    grouped.width.output = ceil_div(grouped.width.output, group_);
+    const int64_t row_size = window_.width.output * filter_.dim(3);
+    const int64_t padded_row_size = grouped.width.output * slices_[0].shape.outputs;
+    const int64_t rows = c.output().size() / row_size;
+    Call::Scratch sums = c.scratch(kFloat32, rows * padded_row_size);
     auto* y = sums.tensor.data<float>();
     for (const Slice& slice : slices_) {
       const int64_t width = slice.shape.inputs;
-      Call::Scratch centred = c.scratch(kFloat32, window.input_pixels() * width);
+      Call::Scratch centred = c.scratch(kFloat32, window_.input_pixels() * width);
       auto* x = centred.tensor.data<float>();
-      parallel_for(window.input_pixels(), ceil_div(width, 4), [&](int64_t begin, int64_t end) {
+      parallel_for(window_.input_pixels(), ceil_div(width, 4), [&](int64_t begin, int64_t end) {
         const int64_t pixels = width == channels ? end - begin : 1;
         for (int64_t p = begin; p < end; p += pixels) {
           simd::decode(centring, codes + (p * channels) + slice.first, x + (p * width),
                        pixels * width);
         }
       });
-      simd::convolve(window.planar(), slice.shape, simd::FilterForm::kDirect, x,
-                     slice.packed.data<float>(), {y, slice.shape.outputs});
-      parallel_for(sums.tensor.size(), 1, [&](int64_t begin, int64_t end) {
-        simd::tally(y + begin, slice.first > 0, totals + begin, end - begin);
+      simd::convolve(grouped, slice.shape, simd::FilterForm::kDirect, x, slice.packed.data<float>(),
+                     {y, slice.shape.outputs});
+      parallel_for(rows, row_size, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          simd::tally(y + (i * padded_row_size), slice.first > 0, totals + (i * row_size),
+                      row_size);
+        }
       });
     }
   }
@@ -85,10 +99,25 @@ class ByteConvolver {
     return channels - first;
   }
 
+  // A filter that gives `group_` neighbouring pixels at once, as the channels of one.
+  Tensor grouped_filter(const Tensor& weights) const {
+    const int64_t stride = window_.width.stride;
+    Tensor wide(kFloat32, {weights.dim(0), weights.dim(1) + ((group_ - 1) * stride), weights.dim(2),
+                           group_ * weights.dim(3)});
+    const Layout to = Layout::dense(wide.shape());
+    const StridedCopy copy(kFloat32, weights.shape().dims(), Layout::dense(weights.shape()), to);
+    for (int64_t i = 0; i < group_; ++i) {
+      copy(weights, wide, 0, i * ((stride * to.strides[1]) + weights.dim(3)));
+    }
+    return wide;
+  }
+
   // Leaves none if floats cannot do the work.
   void pack_slices() {
     slices_.clear();
     if (filter_.size() == 0 || std::abs(filter_zero_) > kExactInFloat) return;
+    const bool overlaps = window_.width.dilation == 1 && window_.width.stride < window_.width.taps;
+    group_ = overlaps ? std::max<int64_t>(kOutputsAtOnce / filter_.dim(3), 1) : 1;
     for (int64_t first = 0; first < filter_.dim(2); first += slices_.back().shape.inputs) {
       const int64_t count = exact_channels(first);
       if (count == 0) {
@@ -98,7 +127,8 @@ class ByteConvolver {
       const Tensor codes = sliced(filter_, {0, 0, first, 0}, with_dim(filter_.shape(), 2, count));
       Tensor weights = uninitialized(kFloat32, codes.shape());
       decode({.bias = static_cast<float>(-filter_zero_)}, codes, weights, 0, codes.size());
-      const simd::FilterShape shape{codes.dim(0), codes.dim(1), count, codes.dim(3)};
+      if (group_ > 1) weights = grouped_filter(weights);
+      const simd::FilterShape shape{weights.dim(0), weights.dim(1), count, weights.dim(3)};
       constexpr auto kForm = simd::FilterForm::kDirect;
       Tensor packed = uninitialized(kFloat32, {simd::packed_filter_size(shape, kForm)});
       simd::pack_filter(shape, kForm, weights.data<float>(), nullptr, packed.data<float>());
@@ -107,15 +137,15 @@ class ByteConvolver {
   }
 
   // For a range that does not hold zero, or a huge window.
-  void run_in_integers(Call& c, const Window& window, const Tensor& image, int64_t zero) const {
+  void run_in_integers(Call& c, const Tensor& image, int64_t zero) const {
     const int64_t channels = filter_.dim(2);
     const int64_t outputs = filter_.dim(3);
     fill_zeros(c.output());
     if (filter_.size() == 0) return;
     auto* totals = c.out<int32_t>();
-    window.for_each_output(channels * outputs, [&](int64_t pixel) {
+    window_.for_each_output(channels * outputs, [&](int64_t pixel) {
       int32_t* y = totals + (pixel * outputs);
-      window.for_each_tap(pixel, [&](int64_t tap, int64_t from) {
+      window_.for_each_tap(pixel, [&](int64_t tap, int64_t from) {
         const uint8_t* weight = filter_.data<uint8_t>() + (tap * channels * outputs);
         for (const uint8_t x : image.values<uint8_t>().subspan(from * channels, channels)) {
           for (int64_t o = 0; o < outputs; ++o) {
@@ -126,6 +156,8 @@ class ByteConvolver {
     });
   }
 
+  Window window_;
+  int64_t group_ = 1;
   Tensor given_;
   Tensor filter_;
   int64_t filter_zero_ = 0;
@@ -155,12 +187,12 @@ struct QuantizedConv2D : QuantizedOp {
                       sliding.output_shape(input.shape, subshape(weights, 0, 2), weights[3]));
   }
   Kernel kernel(const Fact& input, const Fact& filter) const {
-    return [window = sliding.window(input.shape, subshape(filter.shape, 0, 2)),
-            convolver = ByteConvolver()](Call& c) mutable {
+    const Window window = sliding.window(input.shape, subshape(filter.shape, 0, 2));
+    return [convolver = ByteConvolver(window)](Call& c) mutable {
       const CodeRange image = CodeRange::of(c, 0, 2);
       const CodeRange weights = CodeRange::of(c, 1, 4);
       convolver.set_filter(c.input(1), weights.unclamped_code(0), std::identity());
-      convolver.run(c, window, c.input(0), image.unclamped_code(0));
+      convolver.run(c, c.input(0), image.unclamped_code(0));
       CodeRange::of_product(image, weights).give(c);
     };
   }
@@ -192,14 +224,14 @@ struct QuantizedMatMul : QuantizedOp {
     const int64_t rows = site.shape()[0];
     const Window window{
         .batch = 1, .height = {.input = 1, .output = 1}, .width = {.input = rows, .output = rows}};
-    return [this, window, convolver = ByteConvolver()](Call& c) mutable {
+    return [this, convolver = ByteConvolver(window)](Call& c) mutable {
       const CodeRange a = CodeRange::of(c, 0, 2);
       const CodeRange b = CodeRange::of(c, 1, 4);
       convolver.set_filter(c.input(1), b.unclamped_code(0), [&](const Tensor& given) {
         const Tensor matrix = transposes_b ? transposed(given, {1, 0}) : given;
         return matrix.reshaped(Shape{1, 1} + matrix.shape());
       });
-      convolver.run(c, window, transposes_a ? transposed(c.input(0), {1, 0}) : c.input(0),
+      convolver.run(c, transposes_a ? transposed(c.input(0), {1, 0}) : c.input(0),
                     a.unclamped_code(0));
       CodeRange::of_product(a, b).give(c);
     };
