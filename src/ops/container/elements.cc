@@ -16,6 +16,12 @@ void check_shape(const Object& holder, const Shape& held, const Shape& given) {
   }
 }
 
+void check_count(int64_t count) {
+  constexpr int64_t kMost = 1 << 24;
+  if (count > kMost)
+    fail(Code::kResourceExhausted, "cannot hold {} tensors; the limit is {}", count, kMost);
+}
+
 void check_scalar(const Fact& fact, std::string_view what) { with_rank(fact.shape, 0, what); }
 
 int64_t length_of(const Fact& vector, std::string_view what) {

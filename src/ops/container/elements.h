@@ -13,6 +13,10 @@ Fact holder_of(const Shape& element_shape, DType dtype);
 void check_dtype(const Object& holder, DType held, DType given);
 void check_shape(const Object& holder, const Shape& held, const Shape& given);
 
+/// Throws RESOURCE_EXHAUSTED if that is too many tensors to store or to go through. Empty and unset
+/// ones cost a model nothing to ask for.
+void check_count(int64_t count);
+
 void check_scalar(const Fact& fact, std::string_view what);
 /// The length of a vector, which may be kUnknown.
 int64_t length_of(const Fact& vector, std::string_view what);

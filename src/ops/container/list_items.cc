@@ -220,6 +220,7 @@ struct TensorListConcatLists : ListOp {
               "the lists' element shapes differ: {} and {}", both->element_shape(),
               back.element_shape());
       const int64_t offset = both->size();
+      check_count(back.size());
       both->resize(offset + back.size());
       for (int64_t j = 0; j < back.size(); ++j) {
         if (back.at(j)) both->set(offset + j, back.at(j));

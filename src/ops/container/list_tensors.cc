@@ -21,6 +21,7 @@ Value row_shape_of(Value x) {
 void stack_items(Call& c, const TensorList& list, int64_t count,
                  FunctionRef<const Tensor&(int64_t)> item) {
   list.expect(c.site().dtype());
+  check_count(count);
   Shape each = merge(list.element_shape(), subshape(c.site().shape(), 1),
                      "the list's element shape and the one asked for");
   for (int64_t i = 0; i < count && !each.is_known(); ++i) {
@@ -61,6 +62,7 @@ struct TensorListFromTensor : ListOp {
     return holder_of(each, dtype);
   }
   void run(Call& c, const Tensor& tensor) const {
+    check_count(tensor.dim(0));
     const Tensor kept = snapshot(tensor);
     auto list = std::make_shared<TensorList>(dtype, stated_element_shape(c), kept.dim(0));
     for (int64_t i = 0; i < list->size(); ++i) list->set(i, row(kept, i));
@@ -210,6 +212,7 @@ struct TensorListConcat : ListOp {
   void run(Call& c, const Tensor& handle, const Tensor* hint, const Tensor* leading_dims) const {
     const TensorList& list = list_in(handle);
     list.expect(dtype);
+    check_count(list.size());
     const Shape each = merge(list.element_shape(), asked(hint ? &c.site().input(1) : nullptr),
                              "the list's element shape and the one asked for");
     Shape whole = with_dim(with_rank_at_least(each, 1, "an element to concatenate"), 0, kUnknown);

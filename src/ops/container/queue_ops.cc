@@ -14,9 +14,6 @@ using Order = QueueState::Order;
 using Kind = QueueRequest::Kind;
 using Tuples = std::deque<QueueState::Tuple>;
 
-// Empty rows cost a graph nothing, but each becomes a tuple.
-constexpr int64_t kMostInBatch = 1 << 24;
-
 QueueState& queue_of(const Call& c) { return object_behind<QueueState>(c.input(0)); }
 
 // Makes this step's request, or finds the one that it made before it answered "not yet". A waiting
@@ -219,9 +216,7 @@ struct QueueEnqueueV2 : QueueOp {
       if (!shapes.empty()) check_shape(queue, shapes[i], each);
       if (i == 0 && queue.options().order == Order::kPriority) with_rank(each, 0, "a priority");
     }
-    if (count > kMostInBatch) {
-      fail(Code::kResourceExhausted, "cannot enqueue more than {} elements at once", kMostInBatch);
-    }
+    check_count(count);
     Tuples tuples(count);
     for (const Tensor& component : components) {
       for (int64_t i = 0; i < count; ++i) {

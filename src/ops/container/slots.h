@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/error.h"
+#include "ops/container/elements.h"
 
 namespace tailrace {
 
@@ -13,8 +13,6 @@ namespace tailrace {
 template <class T>
 class Slots {
  public:
-  static constexpr int64_t kMostStored = 1 << 24;
-
   int64_t size() const { return size_; }
   /// The stored stretch, which holds every element that is not default.
   int64_t first_stored() const { return first_; }
@@ -42,9 +40,7 @@ class Slots {
   void stretch_to(int64_t index) {
     if (stored_.empty()) first_ = index;
     const int64_t count = std::ssize(stored_);
-    if (std::max(index + 1, first_ + count) - std::min(index, first_) > kMostStored) {
-      fail(Code::kResourceExhausted, "cannot hold more than {} tensors", kMostStored);
-    }
+    check_count(std::max(index + 1, first_ + count) - std::min(index, first_));
     if (index >= first_) {
       stored_.resize(index - first_ + 1);
       return;

@@ -164,6 +164,7 @@ struct TensorArrayGatherV3 : ArrayOp {
     array->expect(c.site().dtype());
     array->refine(declared);
     const int64_t count = indices != nullptr ? indices->size() : array->size();
+    check_count(count);
     if (count == 0) {
       if (!declared.is_known()) {
         fail(Code::kUnimplemented,
@@ -240,6 +241,7 @@ struct TensorArrayUnpack : ArrayOp {
   static void run(Call& c, const Tensor& /*handle*/, const Tensor& value) {
     const OpenArray array(c);
     array->expect(value.dtype());
+    check_count(value.dim(0));
     array->fit(value.dim(0));
     const Tensor kept = snapshot(value);
     for (int64_t i = 0; i < kept.dim(0); ++i) array->write(i, row(kept, i));
@@ -264,6 +266,7 @@ struct TensorArrayConcatV3 : ArrayOp {
   void run(Call& c) const {
     const OpenArray array(c);
     array->expect(c.site().dtype());
+    check_count(array->size());
     std::vector<Tensor> parts;
     Ints lengths;
     for (int64_t i = 0; i < array->size(); ++i) {
