@@ -76,7 +76,9 @@ def list_items(g: Gen) -> None:
         handle = lists.call("PushBack", handle, lists.one())
     elif op in ("Reserve", "SetItem"):
         grows = g.chance()
-        handle = lists.call("SetItem", handle, index, lists.one(), resize_if_index_out_of_bounds=grows)
+        handle = lists.call(
+            "SetItem", handle, index, lists.one(), resize_if_index_out_of_bounds=grows
+        )
     elif op == "PopBack":
         handle = lists.call(op, handle, lists.hint())
     elif op == "Resize":
