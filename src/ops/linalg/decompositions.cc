@@ -71,14 +71,6 @@ struct Lu : MatrixOp<Lu> {
   }
 };
 
-// The rows and columns, which the gradients of Qr and Svd must know.
-std::pair<int64_t, int64_t> known_sides(Value a) {
-  if (shorter_side(a.fact()) == kUnknown) {
-    fail(Code::kUnimplemented, "its gradient needs the last two dimensions of shape {}", a.shape());
-  }
-  return {a.shape()[-2], a.shape()[-1]};
-}
-
 Value real_part(Value x) { return cast(cast(x, kFloat64), x.dtype()); }
 
 struct Qr : MatrixOp<Qr> {
@@ -104,15 +96,19 @@ struct Qr : MatrixOp<Qr> {
     return adjoint(solve_triangle(r, adjoint(dq + times(q, half + adjoint(half))), false));
   }
   Grads gradient(Backprop& b) const {
-    const auto [rows, columns] = known_sides(b.x());
-    if (is_full && rows > columns)
+    const Shape& shape = b.x().shape();
+    if (is_full && shape[-1] != kUnknown && shape[-2] > shape[-1]) {
       fail(Code::kUnimplemented, "a tall matrix has no gradient with full_matrices");
-    if (rows >= columns) return {with_square_r(b.y(0), b.y(1), b.dy(0), b.dy(1))};
-    const Value by_rest = column_range(b.dy(1), rows);
-    const Value dq = b.dy(0) + times_adjoint(column_range(b.x(), rows), by_rest);
-    const Value by_square =
-        with_square_r(b.y(0), column_range(b.y(1), 0, rows), dq, column_range(b.dy(1), 0, rows));
-    return {concat({by_square, times(b.y(0), by_rest)}, -1)};
+    }
+    // The columns that make R square, and the rest, which only a wide matrix has.
+    const Value side = op("Minimum", {dim_of(b.x(), -2), dim_of(b.x(), -1)});
+    const Value widths = op("Pack", {Values{side, dim_of(b.x(), -1) - side}});
+    const auto split = [&](Value a) {
+      return multi_op("SplitV", {a, widths, -1}, {{"num_split", 2}});
+    };
+    const Values dr = split(b.dy(1));
+    const Value dq = b.dy(0) + times_adjoint(split(b.x())[1], dr[1]);
+    return {concat({with_square_r(b.y(0), split(b.y(1))[0], dq, dr[0]), times(b.y(0), dr[1])}, -1)};
   }
 };
 
@@ -200,6 +196,8 @@ struct Svd : MatrixOp<Svd> {
   static constexpr auto signature =
       "Svd(input: T) -> (s: T, u: T, v: T); compute_uv: bool = true; "
       "full_matrices: bool = false; T: type in [float64, float32, float16, complex]";
+  static constexpr auto limits =
+      "With compute_uv, the gradient needs the last two dimensions to be known.";
   bool with_vectors = attr<bool>("compute_uv");
   bool is_full = attr<bool>("full_matrices");
 
@@ -246,7 +244,12 @@ struct Svd : MatrixOp<Svd> {
       const Values svd = multi_op("Svd", {b.x()});
       return {times_adjoint(svd[1] * op("ExpandDims", {b.dy(0), -2}), svd[2])};
     }
-    const auto [rows, columns] = known_sides(b.x());
+    const int64_t rows = b.x().shape()[-2];
+    const int64_t columns = b.x().shape()[-1];
+    if (rows == kUnknown || columns == kUnknown) {
+      fail(Code::kUnimplemented, "its gradient needs the last two dimensions of shape {}",
+           b.x().shape());
+    }
     if (is_full && std::abs(rows - columns) > 1) {
       fail(Code::kUnimplemented, "with full_matrices, shape {} has no gradient", b.x().shape());
     }

@@ -125,7 +125,7 @@ struct Sign : Unary<Sign, kSignedReals | kComplex128> {
 
   template <class T>
   static T apply(T x) {
-    return x != x ? x : static_cast<T>(int{x > 0} - int{x < 0});
+    return is_nan(x) ? x : static_cast<T>(int{x > 0} - int{x < 0});
   }
   static Complex128 apply(Complex128 x) { return x == 0.0 ? 0.0 : x / std::abs(x); }
   static Grads gradient(Backprop& b) { return {zeros_like(b.x())}; }

@@ -121,14 +121,20 @@ T conjugate(T x) {
   return x;
 }
 
+template <class T>
+bool is_nan(T x) {
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(x);
+  return false;
+}
+
 /// These give NaN if either is.
 template <class T>
 T greater_of(T a, T b) {
-  return a < b || b != b ? b : a;
+  return a < b || is_nan(b) ? b : a;
 }
 template <class T>
 T lesser_of(T a, T b) {
-  return b < a || b != b ? b : a;
+  return b < a || is_nan(b) ? b : a;
 }
 
 }  // namespace tailrace

@@ -18,12 +18,13 @@ def batch(g: Gen) -> list[int]:
 def generic(g: Gen, shape: list[int]) -> Array:
     """Without ties, on which the choice of a pivot or of a sign would hang."""
     x = g.tensor(shape, -1, 1)
-    return x + g.ints(shape, 1, 63) / 1024
+    return np.asarray(x + g.ints(shape, 1, 63) / 1024)
 
 
 def dominant(g: Gen, leading: list[int], n: int) -> Array:
     """Well conditioned, with eigenvalues that are far apart and have positive real parts."""
-    return generic(g, [*leading, n, n]) + np.diag(n + 3.0 * np.array(g.permutation(n)))
+    diagonal = np.diag(n + 3.0 * np.array(g.permutation(n)))
+    return np.asarray(generic(g, [*leading, n, n]) + diagonal)
 
 
 @generates(with_old_names("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D"), tolerance=1e-4)
