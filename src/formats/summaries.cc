@@ -31,8 +31,8 @@ std::vector<double> bucket_limits() {
   std::vector<double> positive = {1e-12};
   while (positive.back() * 1.1 < 1e20) positive.push_back(positive.back() * 1.1);
   positive.push_back(kLargest);
-  std::vector<double> limits;
-  for (auto limit = positive.rbegin(); limit != positive.rend(); ++limit) limits.push_back(-*limit);
+  std::vector<double> limits(positive.rbegin(), positive.rend());
+  for (double& limit : limits) limit = -limit;
   limits.push_back(0);
   limits.insert(limits.end(), positive.begin(), positive.end());
   return limits;

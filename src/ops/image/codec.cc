@@ -83,7 +83,7 @@ struct DecodeAndCropJpeg : DecodeJpeg {
 
   Shape shape(const Fact& contents, const Fact& window) const {
     merge(window.shape, {4}, "the shapes of crop_window and of [y, x, height, width]");
-    const Shape whole = Decoder::shape(contents);
+    Shape whole = Decoder::shape(contents);
     const std::optional<Ints> box = window.as_ints();
     if (!box) return whole;
     require((*box)[2] > 0 && (*box)[3] > 0, "the crop window [{}] is empty", joined(*box));
@@ -126,7 +126,7 @@ struct DecodeImage : Decoder {
   bool expands = attr<bool>("expand_animations");
 
   Shape shape(const Fact& contents) const {
-    const Shape still = Decoder::shape(contents);
+    Shape still = Decoder::shape(contents);
     return expands ? Shape::unknown() : still;
   }
   void run(Call& c, const Tensor& contents) const {

@@ -160,12 +160,7 @@ void pick_pixels(const char* source, const Ints& columns, size_t size, char* out
   }
 }
 
-struct ResizeNearestNeighbor : Resize {
-  static constexpr auto signature =
-      "ResizeNearestNeighbor(images: T, const size: int32) -> (resized_images: T); "
-      "T: type in [int8, uint8, int16, uint16, int32, int64, floats]; "
-      "align_corners: bool = false; half_pixel_centers: bool = false";
-
+struct NearestResize : Resize {
   Ints nearest(int64_t from, int64_t to) const {
     Ints result(to);
     const float scale = step(from, to);
@@ -175,6 +170,14 @@ struct ResizeNearestNeighbor : Resize {
     }
     return result;
   }
+};
+
+struct ResizeNearestNeighbor : NearestResize {
+  static constexpr auto signature =
+      "ResizeNearestNeighbor(images: T, const size: int32) -> (resized_images: T); "
+      "T: type in [int8, uint8, int16, uint16, int32, int64, floats]; "
+      "align_corners: bool = false; half_pixel_centers: bool = false";
+
   Kernel kernel(const Site& site, const Fact& images) const {
     const Shape& from = images.shape;
     const Shape& to = site.shape();
@@ -207,7 +210,7 @@ struct ResizeNearestNeighbor : Resize {
   }
 };
 
-struct ResizeNearestNeighborGrad : ResizeNearestNeighbor {
+struct ResizeNearestNeighborGrad : NearestResize {
   static constexpr auto signature =
       "ResizeNearestNeighborGrad(grads: T, const size: int32) -> (output: T); "
       "T: type in [uint8, int8, int32, float16, float32, float64, bfloat16]; "
@@ -215,24 +218,24 @@ struct ResizeNearestNeighborGrad : ResizeNearestNeighbor {
   static constexpr DTypes computes_in = kFloats | kInt32;
 
   template <class T>
-  Kernel kernel(const Site& site, const Fact& grads) const {
-    const Shape& from = grads.shape;
-    const Shape& to = site.shape();
+  void run(Call& c, const Tensor& grads) const {
+    const Shape& to = c.site().shape();
     require(to[1] > 0 && to[2] > 0, "size must be positive, but is [{}, {}]", to[1], to[2]);
-    return [=, rows = nearest(to[1], from[1]), columns = nearest(to[2], from[2])](Call& c) {
-      fill_zeros(c.output());
-      const T* in = c.in<T>(0);
-      T* result = c.out<T>();
-      const int64_t channels = to[3];
-      for (int64_t n = 0; n < to[0] && channels > 0; ++n) {
-        for (const int64_t y : rows) {
-          for (const int64_t x : columns) {
-            T* out = result + (((((n * to[1]) + y) * to[2]) + x) * channels);
-            for (int64_t k = 0; k < channels; ++k) out[k] += *in++;
-          }
+    fill_zeros(c.output());
+    if (grads.size() == 0) return;
+    const Ints rows = nearest(to[1], grads.dim(1));
+    const Ints columns = nearest(to[2], grads.dim(2));
+    const T* in = grads.data<T>();
+    T* result = c.out<T>();
+    const int64_t channels = to[3];
+    for (int64_t n = 0; n < to[0]; ++n) {
+      for (const int64_t y : rows) {
+        for (const int64_t x : columns) {
+          T* out = result + (((((n * to[1]) + y) * to[2]) + x) * channels);
+          for (int64_t k = 0; k < channels; ++k) out[k] += *in++;
         }
       }
-    };
+    }
   }
   Grads gradient(Backprop& b) const {
     return {op("ResizeNearestNeighbor", {b.dy(), dims_of(b.x(), 1, 3)}, alignment())};

@@ -90,7 +90,7 @@ def histogram_summary(g: Gen) -> None:
 def image_summary(g: Gen) -> None:
     shape = [g.dim(high=2), g.dim(1, 2), g.dim(1, 2), g.choice([1, 3, 4])]
     g.op("input", g.tensor(shape, g.choice([None, 0])), max_images=g.integer(1, 2))
-    if g.dtype() == "float64":
+    if g.dtype() in ("float16", "float64"):
         g.known("we scale in float32, so a pixel may round to the next level")
 
 
