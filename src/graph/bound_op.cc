@@ -102,7 +102,14 @@ void BoundOp::reject(Error defect) {
 
 void BoundOp::create_op() {
   if (code_->create == nullptr) return;
-  op_ = code_->create(attrs_);
+  // Versions of an op share code and are told apart by their attributes, so a stray one could make
+  // a shape rule and a kernel disagree.
+  const std::vector<AttrRule>& rules = type_->signature().attrs;
+  const bool has_others = attrs_.size() > rules.size();
+  if (has_others) {
+    for (const AttrRule& rule : rules) declared_attrs_.set(rule.name, attrs_.at(rule.name));
+  }
+  op_ = code_->create(has_others ? declared_attrs_ : attrs_);
   if (code_->check != nullptr) code_->check(*op_);
 }
 

@@ -86,6 +86,7 @@ class BoundOp {
   const OpType* type_ = nullptr;
   const OpCode* code_;
   Attrs attrs_;
+  Attrs declared_attrs_;  // What the op sees, if `attrs_` has others too.
   const Op* op_ = nullptr;
   std::optional<Error> defect_;
   std::vector<Slot> inputs_;

@@ -116,5 +116,15 @@ TEST(Convolution, GradientsAreItsAdjoints) {
   }
 }
 
+TEST(Window, AnAttributeThatTheOpLacksIsIgnored) {
+  const Attrs attrs{{"ksizes", Ints{1, 2, 2, 1}},
+                    {"strides", Ints(4, 1)},
+                    {"rates", Ints(4, 1)},
+                    {"padding", "VALID"},
+                    {"data_format", "NCHW"}};
+  const Tensor patches = evaluate("ExtractImagePatches", {Tensor(kFloat32, {1, 2, 3, 5})}, attrs);
+  EXPECT_EQ(patches.shape(), (Shape{1, 1, 2, 20}));
+}
+
 }  // namespace
 }  // namespace tailrace

@@ -80,7 +80,7 @@ class Epilogue {
       return false;
     }
     const Attrs& attrs = node.attrs();
-    if (attrs.find("variance_epsilon") != nullptr) {
+    if (node.type() == "BatchNormWithGlobalNormalization") {
       const Value inverse = op("Rsqrt", {x[2] + attrs.get<float>("variance_epsilon")});
       return add(-x[1]) &&
              multiply(attrs.get<bool>("scale_after_normalization") ? inverse * x[4] : inverse) &&
