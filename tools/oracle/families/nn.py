@@ -26,8 +26,8 @@ def sliding(g: Gen, *, dilates: str = "", same_strides: bool = False) -> Sliding
     taps = [g.integer(1, 3) for _ in range(rank)]
     strides = [g.choice([1, 1, 2, 2, 3]) for _ in range(rank)]
     strides = strides[:1] * rank if same_strides else strides
-    if rank == 3 and padding == "SAME":
-        # With longer strides, TensorFlow's 3-D kernels without oneDNN pad by a negative amount.
+    if (rank == 3 or g.name.startswith("Fused")) and padding == "SAME":
+        # With longer strides, these kernels of TensorFlow's pad by a negative amount.
         strides = [min(stride, k + 1) for stride, k in zip(strides, taps, strict=True)]
     rates = [g.integer(1, 2) if dilates and g.chance(0.4) else 1 for _ in range(rank)]
     spans = [(k - 1) * rate + 1 for k, rate in zip(taps, rates, strict=True)]
