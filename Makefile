@@ -29,8 +29,8 @@ format:
 	tools/lint --fix
 
 bench: all
-	@tools/install-packages bench python
-	tools/bench/run $(BUILD)
+	@tools/install-packages python
+	tools/bench/run $(BUILD) $(ARGS)
 
 oracle: all
 	@tools/install-packages python

@@ -1,10 +1,11 @@
-"""As much of TensorFlow's C API as the oracle needs, for any library that has it."""
+"""As much of TensorFlow's C API as the oracle and the benchmark need, for any library with it."""
 
 from __future__ import annotations
 
 import ctypes as ct
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,7 @@ _FUNCTIONS = {  # name: (result, *arguments)
     "TF_NewSessionOptions": (P,),
     "TF_SetConfig": (None, P, TEXT, SIZE, P),
     "TF_NewSession": (P, P, P, P),
+    "TF_LoadSessionFromSavedModel": (P, P, P, TEXT, P, INT, P, P, P),
     "TF_CloseSession": (None, P, P),
     "TF_DeleteSession": (None, P, P),
     "TF_SessionRun": (None, P, P, P, P, INT, P, P, INT, P, INT, P, P),
@@ -141,6 +143,14 @@ class Graph:
         lib.TF_DeleteBuffer(buffer)
         lib.check()
 
+    def load_saved_model(self, folder: Path) -> None:
+        """Loads the graph tagged "serve", with the Session that holds its variables."""
+        lib, tags = self._lib, (TEXT * 1)(b"serve")
+        self._session = lib.TF_LoadSessionFromSavedModel(
+            lib.session_options, None, bytes(folder), tags, len(tags), self._graph, None, lib.status
+        )
+        lib.check()
+
     def shape(self, name: str) -> Shape:
         lib, output = self._lib, self._outputs([name])[0]
         rank = lib.TF_GraphGetTensorNumDims(self._graph, output, lib.status)
@@ -166,6 +176,17 @@ class Graph:
         self, feeds: Mapping[str, Array], fetches: Sequence[str], targets: Sequence[str] = ()
     ) -> list[Array]:
         lib = self._lib
+        with self.run_arguments(feeds, fetches, targets) as (arguments, fetched):
+            lib.TF_SessionRun(*arguments)
+            lib.check()
+            return [lib.to_array(tensor) for tensor in fetched if tensor]
+
+    @contextmanager
+    def run_arguments(
+        self, feeds: Mapping[str, Array], fetches: Sequence[str], targets: Sequence[str]
+    ) -> Iterator[tuple[tuple[object, ...], ct.Array[ct.c_void_p]]]:
+        """TF_SessionRun's arguments, and the one that takes its results. Exit frees the tensors."""
+        lib = self._lib
         if not self._session:
             self._session = lib.TF_NewSession(self._graph, lib.session_options, lib.status)
             lib.check()
@@ -173,14 +194,12 @@ class Graph:
         fetched = (P * len(fetches))()
         operations = (P * len(targets))(*map(self._operation, targets))
         try:
-            lib.TF_SessionRun(
-                self._session, None,
+            yield (
+                P(self._session), None,
                 self._outputs(list(feeds)), fed, len(feeds),
                 self._outputs(fetches), fetched, len(fetches),
-                operations, len(targets), None, lib.status,
-            )  # fmt: skip
-            lib.check()
-            return [lib.to_array(tensor) for tensor in fetched if tensor]
+                operations, len(targets), None, P(lib.status),
+            ), fetched  # fmt: skip
         finally:
             for tensor in filter(None, [*fed, *fetched]):
                 lib.TF_DeleteTensor(tensor)

@@ -1,0 +1,1 @@
+"""Times Tailrace and TensorFlow side by side. See `tools/bench/run --help`."""
