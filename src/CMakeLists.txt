@@ -31,7 +31,7 @@ tailrace_layer(ops tailrace_messages Eigen3::Eigen PkgConfig::RE2 PkgConfig::Utf
                ${FARMHASH_LIBRARY} ${HIGHWAYHASH_LIBRARY})
 tailrace_layer(compile)
 tailrace_layer(runtime tailrace_messages)
-tailrace_layer(model tailrace_messages)
+tailrace_layer(model tailrace_messages PkgConfig::RE2)
 
 file(READ ops/declared.txt declared)
 file(CONFIGURE OUTPUT declared.inc CONTENT "R\"ops(@declared@)ops\"\n" @ONLY)
@@ -69,5 +69,6 @@ target_link_options(tailrace PRIVATE LINKER:-Bsymbolic-functions
 set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
 
+add_subdirectory(wrappers)
 add_subdirectory(capi)
 add_subdirectory(cli)

@@ -23,6 +23,7 @@ set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_dependencies(cli_test tailrace_cli)
+target_link_libraries(model_test PRIVATE tailrace_wrappers)
 
 # A program cannot load a sanitized library unless it is built the same way.
 if(NOT TAILRACE_SANITIZE)

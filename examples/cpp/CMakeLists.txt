@@ -4,7 +4,7 @@ project(tailrace_examples LANGUAGES CXX)
 
 find_package(tailrace REQUIRED)
 
-foreach(example run_model build_graph)
+foreach(example run_model build_graph train_fashion)
   add_executable(${example} ${example}.cc)
   target_link_libraries(${example} PRIVATE tailrace::tailrace)
 endforeach()

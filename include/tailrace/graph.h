@@ -118,7 +118,8 @@ struct ImportOptions {
 /// A dataflow graph. Copies are handles to the same graph.
 ///
 /// Every function may be called from several threads, also while Sessions run the graph. One that
-/// throws leaves the graph as it was.
+/// throws leaves the graph as it was. Only remove() and gradients() change operations that exist,
+/// and no other thread may be using the handles of those.
 class Graph {
  public:
   Graph();
@@ -142,7 +143,7 @@ class Graph {
   Operation operation(std::string_view name) const;
   /// The tensor called "name:index", or "name" for index 0. Throws as operation() does.
   Output output(std::string_view name) const;
-  /// Each comes after its inputs, except across a loop's back edge.
+  /// In the order in which they were added; those of an import come after their inputs.
   std::vector<Operation> operations() const;
 
   friend bool operator==(const Graph&, const Graph&) noexcept = default;

@@ -10,6 +10,8 @@
 
 namespace tailrace {
 
+class ModelFile;
+
 /// Tensors by name.
 using NamedTensors = std::map<std::string, Tensor>;
 
@@ -64,14 +66,19 @@ class Model {
   Output input(std::string_view name, std::string_view signature = {}) const;
   Output output(std::string_view name, std::string_view signature = {}) const;
 
+  /// Writes a SavedModel with the variables as they now are, and the same signatures. One that was
+  /// loaded as a SavedModel is copied from its folder, which must still be there, so operations
+  /// added since are left out. The folder may be new, empty, or a SavedModel, which is replaced.
+  void save(const std::filesystem::path& folder) const;
+
   Graph graph() const;
   Session session() const;
 
  private:
-  Model(Session session, std::map<std::string, Signature> signatures);
+  explicit Model(std::shared_ptr<const ModelFile> file);
 
+  std::shared_ptr<const ModelFile> file_;
   Session session_;
-  std::shared_ptr<const std::map<std::string, Signature>> signatures_;
 };
 
 }  // namespace tailrace

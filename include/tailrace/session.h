@@ -11,6 +11,14 @@
 namespace tailrace {
 
 class SessionState;
+class PartialRunState;
+
+struct Device {
+  /// As in "/job:localhost/replica:0/task:0/device:CPU:0".
+  std::string name;
+  std::string type;
+  std::int64_t memory_bytes = 0;
+};
 
 struct SessionOptions {
   /// Threads that one run may use, the caller's among them. 0 means one for each CPU that the
@@ -20,6 +28,8 @@ struct SessionOptions {
   std::chrono::milliseconds timeout{0};
   /// Whether plans fold, fuse and prepack. Without it every operation runs as it is written.
   bool optimize = true;
+  /// How many CPU devices there are. They share the memory and the threads.
+  int cpu_devices = 1;
 
   /// Reads a serialized ConfigProto.
   static SessionOptions from_config_proto(std::string_view config);
@@ -54,11 +64,31 @@ class Session {
   void close();
 
   Graph graph() const;
+  std::vector<Device> devices() const;
+  /// Where an operation runs: on the device that it asks for, or if that is absent, on the first
+  /// CPU.
+  Device placement(const Operation& operation) const;
 
  private:
   friend class SessionState;
 
   std::shared_ptr<SessionState> state_;
+};
+
+/// One run that is fed and fetched in stages. Each operation runs once, as soon as the feeds that
+/// it depends on have come. It ends when all is fed and fetched, when a stage fails, or when the
+/// last copy of this handle goes; that frees all it holds. Thread-safe.
+class PartialRun {
+ public:
+  PartialRun(const Session& session, const std::vector<Output>& feeds,
+             const std::vector<Output>& fetches, const std::vector<Operation>& targets = {});
+
+  /// Each declared feed and fetch may be used once. A stage that breaks that rule, or fetches what
+  /// needs a later feed, throws INVALID_ARGUMENT and changes nothing.
+  std::vector<Tensor> run(const Feeds& feeds, const std::vector<Output>& fetches);
+
+ private:
+  std::shared_ptr<PartialRunState> state_;
 };
 
 }  // namespace tailrace

@@ -30,13 +30,14 @@ Step::Kind kind_of(const Node& node) {
 
 class Assembler {
  public:
-  Assembler(Draft& draft, const Schedule& schedule, DerivedValues& derived)
+  Assembler(Draft& draft, const Schedule& schedule, DerivedValues& derived, bool is_staged)
       : draft_(draft),
         schedule_(schedule),
         derived_(derived),
         first_slot_(draft.size(), kNone),
         step_of_(draft.size(), kNone),
-        may_be_dead_(draft.size()) {}
+        may_be_dead_(draft.size()),
+        may_block_(is_staged) {}
 
   Plan run() {
     pin_derived_values();
@@ -51,7 +52,13 @@ class Assembler {
     }
     plan_.steps.resize(schedule_.entries.size());
     for (int i = 0; i < std::ssize(plan_.steps); ++i) fill_step(i);
-    for (const Value& fetch : draft_.results->inputs) plan_.fetches.push_back(slot_of(fetch));
+    plan_.num_feeds = static_cast<int>(draft_.feeds.size());
+    for (const Value& fetch : draft_.results->inputs) {
+      plan_.fetches.push_back(slot_of(fetch));
+      const int step = step_of_[fetch.node->id];
+      plan_.fetch_steps.push_back(fetch.node->role() == Role::kExit ? schedule_.entries[step].loop
+                                                                    : step);
+    }
     release_slots();
     return std::move(plan_);
   }
@@ -172,14 +179,14 @@ class Assembler {
   std::vector<int> first_slot_;
   std::vector<int> step_of_;
   std::vector<bool> may_be_dead_;
+  bool may_block_;
   bool has_references_ = false;
-  bool may_block_ = false;
 };
 
 }  // namespace
 
-Plan assemble(Draft& draft, const Schedule& schedule, DerivedValues& derived) {
-  return Assembler(draft, schedule, derived).run();
+Plan assemble(Draft& draft, const Schedule& schedule, DerivedValues& derived, bool is_staged) {
+  return Assembler(draft, schedule, derived, is_staged).run();
 }
 
 }  // namespace tailrace

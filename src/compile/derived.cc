@@ -64,6 +64,9 @@ std::shared_ptr<Derived> DerivedValues::share(const Node& node, std::vector<Deri
   derived->op_ = node.op;
   derived->name_ = node.name;
   derived->handle_of_ = variable;
+  if (node.role() == Role::kVariable) {
+    derived->variable_ = store_.find(node.op->container(), node.op->shared_name(node.name));
+  }
   auto& variables = derived->variables_;
   for (const auto& [source, output] : inputs) {
     variables.insert(variables.end(), source->variables_.begin(), source->variables_.end());

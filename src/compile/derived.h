@@ -32,6 +32,7 @@ class Derived {
   std::string name_;
   std::vector<Input> inputs_;
   const VariableState* handle_of_ = nullptr;
+  Handle variable_;  // Keeps it alive, should it be removed from the store during a run.
   std::vector<const VariableState*> variables_;
 
   bool has_outputs_ = false;

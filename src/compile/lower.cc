@@ -32,13 +32,15 @@ struct Argument {
 // Whether a loop's body returns its argument number `index` as it got it.
 bool is_invariant(const FunctionBody& body, int index) {
   Value value = body.results[index];
-  while (value.node->role() == Role::kIdentity) value = value.node->inputs[value.index];
+  while (value.node->role() == Role::kIdentity && value.node->type() == "Identity")
+    value = value.node->inputs[0];
   return value.node == body.nodes[index].get();
 }
 
 class Lowering {
  public:
-  Lowering(const FunctionLibrary& library, Draft& draft) : library_(library), draft_(draft) {}
+  Lowering(const FunctionLibrary& library, Draft& draft, bool is_for_graph)
+      : library_(library), draft_(draft), is_for_graph_(is_for_graph) {}
 
   void lower_request(const Request& request) {
     Scope scope;
@@ -57,6 +59,21 @@ class Lowering {
       draft_.set_input(results, i, as_tensor(all.outputs[i], {}));
     }
     for (Node* target : request.targets) draft_.add_controls(results, {scope.done(target)});
+  }
+
+  void lower_alone(const Node& node, const Values& arguments) {
+    Node alone{.name = node.name, .op = node.op, .outputs = node.outputs};
+    Scope scope;
+    for (const Value& argument : arguments) {
+      const Value slot = feed_for(argument);
+      slot.node->outputs[0] = argument.fact();
+      draft_.feeds.push_back(slot);
+      alone.inputs.push_back(slot);
+      scope.given[{slot.node, 0}] = {slot};
+    }
+    const Lowered lowered = lower_node(scope, alone);
+    draft_.results->inputs = lowered.outputs;
+    draft_.add_controls(*draft_.results, {lowered.done});
   }
 
  private:
@@ -141,7 +158,8 @@ class Lowering {
       Lowered lowered;
       switch (source.role()) {
         case Role::kIdentity:
-          return lower_identity(inputs, controls);
+          return is_for_graph_ ? copy_node(source, inputs, controls)
+                               : lower_identity(inputs, controls);
         case Role::kCall:
           lowered = lower_call(callee_of(source), inputs, inner, gate_for(inputs, controls));
           break;
@@ -404,14 +422,17 @@ class Lowering {
   }
 
   // A Merge whose second input is yet to be set to its back edge.
-  static Value open_loop(Value entered) {
+  Value open_loop(Value entered) const {
     const Value head = op("Merge", {Values{entered, entered}});
     head.node->outputs = head.node->op->unknown_outputs();
+    // A graph's facts, unlike a plan's, assume that a loop keeps the rank.
+    if (is_for_graph_) head.node->outputs[0].shape = Shape::unknown(entered.shape().rank());
     return head;
   }
 
   const FunctionLibrary& library_;
   Draft& draft_;
+  bool is_for_graph_;  // Then identities stay: they have names, and some of them stop gradients.
   std::vector<bool> ordered_;
   bool error_is_named_ = false;
 };
@@ -419,7 +440,16 @@ class Lowering {
 }  // namespace
 
 void lower(const Request& request, const FunctionLibrary& library, Draft& draft) {
-  Lowering(library, draft).lower_request(request);
+  Lowering(library, draft, false).lower_request(request);
+}
+
+void lower_for_graph(const Request& request, const FunctionLibrary& library, Draft& draft) {
+  Lowering(library, draft, true).lower_request(request);
+}
+
+void lower_alone(const Node& node, const Values& arguments, const FunctionLibrary& library,
+                 Draft& draft) {
+  Lowering(library, draft, true).lower_alone(node, arguments);
 }
 
 }  // namespace tailrace

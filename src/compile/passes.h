@@ -11,6 +11,14 @@ namespace tailrace {
 /// become Switch and Merge, identities go, and every read of a reference becomes a node.
 void lower(const Request& request, const FunctionLibrary& library, Draft& draft);
 
+/// The same, but identities stay, for nodes that are to go into a graph.
+void lower_for_graph(const Request& request, const FunctionLibrary& library, Draft& draft);
+
+/// The same for one call, If, Case or While, so that it can be differentiated. Its inputs are feeds
+/// with the facts of `arguments`.
+void lower_alone(const Node& node, const Values& arguments, const FunctionLibrary& library,
+                 Draft& draft);
+
 /// Removes the branches that a constant predicate rules out.
 void fold_branches(Draft& draft);
 
@@ -36,6 +44,6 @@ struct Schedule {
 Schedule schedule(Draft& draft);
 
 /// Gives every value its slot and every slot its last reader.
-Plan assemble(Draft& draft, const Schedule& schedule, DerivedValues& derived);
+Plan assemble(Draft& draft, const Schedule& schedule, DerivedValues& derived, bool is_staged);
 
 }  // namespace tailrace

@@ -11,7 +11,7 @@ Plan make_plan(const Request& request, const FunctionLibrary& library, Store& st
   if (optimize) fold_branches(draft);
   hoist(draft, store, optimize);
   if (optimize) fuse(draft);
-  Plan plan = assemble(draft, schedule(draft), derived);
+  Plan plan = assemble(draft, schedule(draft), derived, request.is_staged);
   for (const Value& fetch : request.fetches) plan.fetch_names.push_back(name_of(fetch));
   return plan;
 }

@@ -9,7 +9,9 @@ namespace tailrace {
 struct Request {
   Values feeds;
   Values fetches;
-  std::vector<Node*> targets;
+  std::vector<Node*> targets = {};
+  /// Whether the feeds come in stages, so that steps may have to run out of order.
+  bool is_staged = false;
 };
 
 /// One thing for the executor to do. Values live in numbered slots, and the slot of a value that is
@@ -42,7 +44,7 @@ struct Step {
   /// Of a loop: its Exit steps, and its Enter steps that count for the first iteration only.
   std::vector<int> exits;
   std::vector<int> first_iteration;
-  /// The steps at this level that it depends on. Kept only in a plan that may block.
+  /// The steps at this level that it depends on. Kept only if they may run out of order.
   std::vector<int> after;
 
   std::shared_ptr<const BoundOp> op;
@@ -59,9 +61,12 @@ struct Plan {
 
   /// Slot i is pins[i]; then come the feeds, in order, and then the steps' outputs.
   std::vector<Pin> pins;
+  int num_feeds = 0;
   int num_slots = 0;
   std::vector<Step> steps;
   std::vector<int> fetches;
+  /// For each fetch, the outermost step that gives it, or -1.
+  std::vector<int> fetch_steps;
   std::vector<std::string> fetch_names;
   /// Keeps the pins' sources alive, and all that they are computed from.
   std::vector<std::shared_ptr<Derived>> derived;

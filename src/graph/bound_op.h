@@ -9,6 +9,9 @@ namespace tailrace {
 
 class OpType;
 
+/// Where a Store has the state of single nodes. No valid container has a space in its name.
+inline constexpr auto kNodeStateContainer = "node state";
+
 /// An op with its attributes: all about a node that does not depend on its inputs. Immutable, and
 /// shared by the copies of the node in plans.
 class BoundOp {

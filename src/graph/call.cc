@@ -26,8 +26,7 @@ Handle Site::shared_object(FunctionRef<Handle()> make) const {
 }
 
 Handle Site::own_object(FunctionRef<Handle()> make) const {
-  // No valid container has a space in its name.
-  return store().find_or_create("node state", node_name_, make);
+  return store().find_or_create(kNodeStateContainer, node_name_, make);
 }
 
 void Site::answer(const Shape& shape) const {

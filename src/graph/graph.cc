@@ -12,6 +12,8 @@ namespace {
 Node& node_of(const Operation& operation) { return GraphState::of(operation).node_of(operation); }
 Value value_of(const Output& output) { return GraphState::of(output.operation).value_of(output); }
 
+}  // namespace
+
 std::unique_ptr<Node> make_node_in(const GraphState& graph, const OperationSpec& spec) {
   const OpType* known = graph.library().find_type(spec.type);
   const OpType& type = known != nullptr ? *known : op_named(spec.type);
@@ -39,8 +41,6 @@ std::unique_ptr<Node> make_node_in(const GraphState& graph, const OperationSpec&
   return node;
 }
 
-}  // namespace
-
 Graph Operation::graph() const { return GraphState::of(*this).handle(); }
 const std::string& Operation::name() const { return node_of(*this).name; }
 const std::string& Operation::type() const { return node_of(*this).type(); }
@@ -63,7 +63,7 @@ std::vector<Operation> Operation::control_inputs() const {
 std::vector<Operation> Operation::control_outputs() const {
   const auto lock = GraphState::of(*this).lock();
   std::vector<Operation> list;
-  for (const Node::Use& use : node_->uses) {
+  for (const Node::Use& use : node_of(*this).uses) {
     if (use.input == Node::Use::kControl) list.push_back(graph_->handle(*use.node));
   }
   return list;

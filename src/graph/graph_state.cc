@@ -5,6 +5,20 @@
 #include "base/suggest.h"
 
 namespace tailrace {
+namespace {
+
+void connect(Node& node) {
+  for (int i = 0; i < std::ssize(node.inputs); ++i) node.inputs[i].node->uses.push_back({&node, i});
+  for (Node* control : node.controls) control->uses.push_back({&node, Node::Use::kControl});
+}
+
+void disconnect(const Node& node) {
+  const auto is_own = [&](const Node::Use& use) { return use.node == &node; };
+  for (const Value& input : node.inputs) std::erase_if(input.node->uses, is_own);
+  for (Node* control : node.controls) std::erase_if(control->uses, is_own);
+}
+
+}  // namespace
 
 GraphState& GraphState::of(const Operation& operation) {
   require(static_cast<bool>(operation), "the operation is null");
@@ -14,6 +28,7 @@ GraphState& GraphState::of(const Operation& operation) {
 Node& GraphState::node_of(const Operation& operation) const {
   const GraphState& owner = of(operation);
   require(&owner == this, "the operation '{}' belongs to another graph", operation.node_->name);
+  operation.node_->check_present();
   return *operation.node_;
 }
 
@@ -26,6 +41,12 @@ Value GraphState::value_of(const Output& output) const {
   return node.output(output.index);
 }
 
+Values GraphState::values_of(const std::vector<Output>& outputs) const {
+  Values values;
+  for (const Output& output : outputs) values.push_back(value_of(output));
+  return values;
+}
+
 Operation GraphState::handle(Node& node) {
   Operation operation;
   operation.graph_ = shared_from_this();
@@ -34,6 +55,7 @@ Operation GraphState::handle(Node& node) {
 }
 
 void GraphState::check_owns(const Node& node) const {
+  node.check_present();
   require(find(node.name) == &node, "the operation '{}' belongs to another graph", node.name);
 }
 
@@ -70,10 +92,7 @@ void GraphState::add(Nodes nodes) {
   for (auto& node : nodes) {
     node->id = static_cast<int>(nodes_.size());
     by_name_[node->name] = node.get();
-    for (int i = 0; i < std::ssize(node->inputs); ++i) {
-      node->inputs[i].node->uses.push_back({node.get(), i});
-    }
-    for (Node* control : node->controls) control->uses.push_back({node.get(), Node::Use::kControl});
+    connect(*node);
     nodes_.push_back(std::move(node));
   }
 }
@@ -90,6 +109,43 @@ void GraphState::reconnect(Node& node, int input, Value value) {
                 [&](const Node::Use& use) { return use.node == &node && use.input == input; });
   node.inputs[input] = value;
   value.node->uses.push_back({&node, input});
+}
+
+void GraphState::add_control(Node& node, Node& control) {
+  node.controls.push_back(&control);
+  control.uses.push_back({&node, Node::Use::kControl});
+}
+
+void GraphState::redefine(Node& node, std::shared_ptr<const BoundOp> op, Values inputs,
+                          std::vector<Node*> controls) {
+  disconnect(node);
+  // References to its type and attributes that callers hold stay good.
+  retired_ops_.push_back(std::exchange(node.op, std::move(op)));
+  node.inputs = std::move(inputs);
+  node.controls = std::move(controls);
+  node.source.reset();
+  connect(node);
+}
+
+void GraphState::remove(const std::vector<Node*>& doomed) {
+  for (Node* node : doomed) node->is_removed = true;
+  for (const auto& [owner, observer] : removal_observers) observer(doomed);
+
+  const auto stand_in = std::make_shared<BoundOp>(
+      "NoOp", Attrs(), Error(Code::kFailedPrecondition, "it was removed from its graph"), 0);
+  for (auto& node : nodes_) {
+    if (!node->is_removed) {
+      std::erase_if(node->uses, [](const Node::Use& use) { return use.node->is_removed; });
+      std::erase_if(node->controls, [](const Node* control) { return control->is_removed; });
+      continue;
+    }
+    by_name_.erase(node->name);
+    *node = {.is_removed = true, .name = std::move(node->name), .op = stand_in};
+    removed_.push_back(std::move(node));
+  }
+  std::erase(nodes_, nullptr);
+  for (int id = 0; id < std::ssize(nodes_); ++id) nodes_[id]->id = id;
+  last_suffix_.clear();
 }
 
 void GraphState::truncate(size_t count) {

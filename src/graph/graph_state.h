@@ -15,7 +15,7 @@ class GraphDef;
 /// What stands behind a Graph. Nodes keep their address for as long as it lives.
 ///
 /// Hold lock() to call any other non-static function, or to read a node's `uses`. The rest of a
-/// node does not change once the lock under which it was added has been released.
+/// node changes after the lock under which it was added only through redefine() and remove().
 class GraphState : public std::enable_shared_from_this<GraphState> {
  public:
   GraphState();
@@ -33,6 +33,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   static GraphState& of(const Operation& operation);
   Node& node_of(const Operation& operation) const;
   Value value_of(const Output& output) const;
+  Values values_of(const std::vector<Output>& outputs) const;
   Graph handle() { return Graph(shared_from_this()); }
   Operation handle(Node& node);
   Output handle(Value value) { return {handle(*value.node), value.index}; }
@@ -53,6 +54,12 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   Node& add(std::unique_ptr<Node> node);
   /// Changes an input of a node that was added under the lock now held, to close a loop.
   static void reconnect(Node& node, int input, Value value);
+  static void add_control(Node& node, Node& control);
+  /// Has an older node compute the same outputs in another way. Plans that were made stay right.
+  void redefine(Node& node, std::shared_ptr<const BoundOp> op, Values inputs,
+                std::vector<Node*> controls);
+  /// No other node may take their outputs. Control edges from them are dropped.
+  void remove(const std::vector<Node*>& doomed);
   /// Takes back the nodes added under the lock now held, until `count` are left.
   void truncate(size_t count);
 
@@ -63,15 +70,25 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   void import(const std::shared_ptr<proto::GraphDef>& message, const ImportOptions& options);
   void export_to(proto::GraphDef& message) const;
 
+  /// By owner: what to tell, under the lock, of nodes that are about to be removed.
+  std::map<const void*, std::function<void(const std::vector<Node*>&)>> removal_observers;
+  /// What src/model keeps about this graph.
+  std::unique_ptr<Object> ledger;
+
  private:
   mutable std::recursive_mutex mutex_;
   FunctionLibrary library_;
   Nodes nodes_;
+  Nodes removed_;
+  std::vector<std::shared_ptr<const BoundOp>> retired_ops_;
   std::unordered_map<std::string_view, Node*> by_name_;
   std::unordered_map<std::string, int> last_suffix_;
   /// All of the imported GraphDefs but their nodes and functions; null before the first import.
   std::unique_ptr<proto::GraphDef> remainder_;
 };
+
+/// A node that is not yet in the graph, as make_node gives, but with no name.
+std::unique_ptr<Node> make_node_in(const GraphState& graph, const OperationSpec& spec);
 
 /// A GraphDef from its binary or text form. The error says so if the bytes are some other kind of
 /// model file.

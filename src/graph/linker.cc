@@ -39,6 +39,15 @@ void apply_noted_shapes(Node& node) {
   }
 }
 
+// A loop variable's dimensions may change from one iteration to the next. Its rank hardly ever
+// does, and no run depends on this.
+void assume_same_rank(Node& head) {
+  for (const Value& input : head.inputs) {
+    if (input && !head.outputs.empty())
+      head.outputs[0].shape = Shape::unknown(input.shape().rank());
+  }
+}
+
 }  // namespace
 
 TensorName::TensorName(std::string_view text) : is_control(text.starts_with('^')) {
@@ -223,15 +232,17 @@ Nodes Linker::link() {
     bind(entry);
     if (std::ranges::count(entry.node->inputs, Value()) > 0) {
       loop_heads.push_back(index);
+      assume_same_rank(*entry.node);
     } else {
       finish(entry);
     }
     apply_noted_shapes(*entry.node);
   });
   each(loop_heads, [&](int, Entry& entry) {
+    const std::vector<Fact> assumed = entry.node->outputs;
     connect(entry);
     finish(entry);
-    apply_noted_shapes(*entry.node);
+    entry.node->outputs = assumed;
   });
   return nodes;
 }

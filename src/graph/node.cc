@@ -82,6 +82,10 @@ Values Node::all_outputs() {
 
 std::string Node::describe() const { return fmt::format("node '{}' ({})", name, type()); }
 
+void Node::check_present() const {
+  if (is_removed) fail(Code::kFailedPrecondition, "'{}' was removed from its graph", name);
+}
+
 void Node::check_inputs() const {
   const std::vector<const Fact*> facts = facts_of(inputs);
   op->check_inputs(Facts(facts.data(), static_cast<int>(facts.size())));

@@ -33,6 +33,8 @@ struct Node {
   /// As in "node 'conv1' (Conv2D)".
   std::string describe() const;
 
+  /// Throws FAILED_PRECONDITION if it was removed from its graph.
+  void check_present() const;
   /// Throws if the inputs do not suit the signature.
   void check_inputs() const;
   /// Sets `outputs` from the facts of the inputs. If the shape rule throws, so does this, and the
@@ -43,6 +45,8 @@ struct Node {
 
   /// Its position among the nodes of its graph.
   int id = 0;
+  /// A removed node keeps its address and name, for the handles that are left, and nothing else.
+  bool is_removed = false;
   std::string name;
   std::string device;
   std::shared_ptr<const BoundOp> op;

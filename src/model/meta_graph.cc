@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/atomic_folder.h"
 #include "base/file.h"
 #include "formats/checkpoint.h"
 #include "formats/message.h"
+#include "model/meta_collections.h"
 #include "ops/state/variable.h"
 #include "runtime/session_state.h"
 #include "tailrace/meta_graph.pb.h"
@@ -144,6 +146,7 @@ void import_meta_graph(const MetaGraph& meta, const Graph& graph) {
   GraphState& state = GraphState::of(graph);
   const auto lock = state.lock();
   state.import(std::make_shared<proto::GraphDef>(std::move(*meta->mutable_graph_def())), {});
+  import_collections(*meta, graph);
 }
 
 void start_saved_model(const proto::MetaGraphDef& meta, const fs::path& folder, Session& session,
@@ -156,6 +159,38 @@ void start_saved_model(const proto::MetaGraphDef& meta, const fs::path& folder, 
   }
   const std::vector<Operation> init = init_operations(meta, graph);
   if (!init.empty()) session.run(assets, {}, init, options);
+}
+
+void check_may_hold_saved_model(const fs::path& folder) {
+  std::error_code absent;
+  if (fs::exists(folder, absent) && !(fs::is_directory(folder) && fs::is_empty(folder)) &&
+      !is_file(folder / "saved_model.pb") && !is_file(folder / "saved_model.pbtxt")) {
+    fail(Code::kAlreadyExists, "'{}' exists and is not a SavedModel, so it is not replaced",
+         folder.native());
+  }
+}
+
+void save_again(const proto::MetaGraphDef& meta, const fs::path& source, Session& session,
+                const fs::path& folder) {
+  check_may_hold_saved_model(folder);
+  AtomicFolder staged(folder);
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(source)) {
+    if (file.is_regular_file()) files.push_back(file.path().lexically_relative(source));
+  }
+  for (const fs::path& file : files) {
+    // The fingerprint covers the variables too.
+    const bool is_kept = file.stem() == "saved_model" || file == "keras_metadata.pb" ||
+                         *file.begin() == "assets" || *file.begin() == "assets.extra";
+    if (is_kept) write_file(staged.path() / file, read_file(source / file));
+  }
+  if (meta.has_saver_def()) {
+    const Graph graph = session.graph();
+    const std::string prefix = staged.path() / "variables" / "variables";
+    session.run({{graph.output(meta.saver_def().filename_tensor_name()), Tensor::scalar(prefix)}},
+                {graph.output(meta.saver_def().save_tensor_name())});
+  }
+  staged.commit();
 }
 
 void start_meta_graph(const proto::MetaGraphDef& meta, const std::string& checkpoint,

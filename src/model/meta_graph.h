@@ -23,16 +23,22 @@ MetaGraph read_meta_graph(const std::filesystem::path& file);
 
 std::string to_bytes(const proto::MetaGraphDef& meta);
 
-/// Adds its graph to `graph`. This consumes its graph_def; the rest stays readable.
+/// Adds its graph and collections to `graph`. This consumes its graph_def; the rest stays readable.
 void import_meta_graph(const MetaGraph& meta, const Graph& graph);
 
 /// These need the MetaGraph to have been imported into the session's graph.
 /// Restores the variables of the SavedModel in `folder` and runs its init op.
 void start_saved_model(const proto::MetaGraphDef& meta, const std::filesystem::path& folder,
                        Session& session, const RunOptions& options = {});
+/// Writes the SavedModel in `source` to `folder` as it is, but for the variables' values.
+void save_again(const proto::MetaGraphDef& meta, const std::filesystem::path& source,
+                Session& session, const std::filesystem::path& folder);
 /// Restores the variables from `checkpoint`, unless that is empty, and fills the tables.
 void start_meta_graph(const proto::MetaGraphDef& meta, const std::string& checkpoint,
                       Session& session);
+
+/// Throws unless there is nothing of that name, an empty folder, or a SavedModel.
+void check_may_hold_saved_model(const std::filesystem::path& folder);
 
 /// Gives each variable of the session's graph the checkpoint's tensor of the same name, if any.
 void restore_by_name(const std::string& checkpoint, Session& session);

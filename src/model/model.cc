@@ -80,19 +80,25 @@ const Signature& signature_named(const std::map<std::string, Signature>& signatu
   return found->second;
 }
 
-Model::Model(Session session, std::map<std::string, Signature> signatures)
-    : session_(std::move(session)),
-      signatures_(std::make_shared<std::map<std::string, Signature>>(std::move(signatures))) {}
+Model::Model(std::shared_ptr<const ModelFile> file)
+    : file_(std::move(file)), session_(file_->start()) {}
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  const ModelFile file(path, options);
-  return {file.start(), file.signatures()};
+  return Model(std::make_shared<ModelFile>(path, options));
 }
 
-const std::map<std::string, Signature>& Model::signatures() const { return *signatures_; }
+void Model::save(const std::filesystem::path& folder) const {
+  try {
+    file_->save(session_, folder);
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail(Code::kFailedPrecondition, "{}", error.what());
+  }
+}
+
+const std::map<std::string, Signature>& Model::signatures() const { return file_->signatures(); }
 
 const Signature& Model::signature(std::string_view name) const {
-  return signature_named(*signatures_, name);
+  return signature_named(signatures(), name);
 }
 
 Output Model::input(std::string_view name, std::string_view signature) const {

@@ -7,6 +7,7 @@
 #include "formats/image.h"
 #include "formats/npy.h"
 #include "graph/graph_state.h"
+#include "tailrace/saving.h"
 
 namespace tailrace {
 namespace {
@@ -118,6 +119,14 @@ std::string ModelFile::checkpoint_of_meta_graph() const {
   if (std::ranges::none_of(state.nodes(), is_variable)) return "";
   fail(Code::kNotFound, "'{}' has variables, but there is no checkpoint '{}' beside it; name one",
        path_.native(), prefix);
+}
+
+void ModelFile::save(Session session, const fs::path& folder) const {
+  if (kind_ == Kind::kSavedModel) {
+    save_again(*meta_, path_, session, folder);
+  } else {
+    export_saved_model(session, folder, signatures_);
+  }
 }
 
 Session ModelFile::start() const {

@@ -18,6 +18,8 @@ class ModelFile {
 
   /// A session with the variables restored and the init op run.
   Session start() const;
+  /// As Model::save.
+  void save(Session session, const std::filesystem::path& folder) const;
 
  private:
   std::string checkpoint_of_meta_graph() const;

@@ -192,41 +192,83 @@ void Execution::run_loop(int index) {
   loop_goes_on_ = outer_goes_on;
 }
 
-// Runs whichever of the remaining steps can run, and sleeps when none can. Last readers are no
-// longer known, so nothing is freed or changed in place until the end.
-void Execution::finish_out_of_order(int blocked, int end) {
-  std::vector<int> pending;
+Execution::Backlog Execution::backlog_of(int begin, int end) const {
+  Backlog backlog{{}, std::vector<bool>(end, true), nullptr};
   size_t most_inputs = 0;
-  for (int index = blocked; index < end; index = plan_.steps[index].end) {
-    pending.push_back(index);
+  for (int index = begin; index < end; index = plan_.steps[index].end) {
+    backlog.pending.push_back(index);
+    backlog.is_done[index] = false;
     most_inputs = std::max(most_inputs, plan_.steps[index].inputs.size());
   }
-  const std::vector<int> all = pending;
-  const auto never_expiring = std::make_unique<bool[]>(most_inputs);
-  std::vector<bool> is_done(end, false);
-  std::fill_n(is_done.begin(), blocked, true);
+  backlog.never_expiring = std::make_unique<bool[]>(most_inputs);
+  return backlog;
+}
 
-  while (!pending.empty()) {
+// Runs whichever steps can run, and while that is not enough, sleeps until a blocked one may. Last
+// readers are no longer known, so nothing is freed or changed in place.
+void Execution::work_off(Backlog& backlog, FunctionRef<bool()> is_enough) {
+  const auto is_unfed = [&](int slot) {
+    const int64_t feed = slot - std::ssize(plan_.pins);
+    return feed >= 0 && feed < plan_.num_feeds && !slots_[slot];
+  };
+  for (;;) {
     const uint64_t seen = context_.store->notifications();
     context_.check_interrupt();
     drop_stale_pins();
-    const size_t finished = std::erase_if(pending, [&](int index) {
-      const bool is_ready =
-          std::ranges::all_of(plan_.steps[index].after, [&](int other) { return is_done[other]; });
-      is_done[index] = is_ready && run_step(index, never_expiring.get());
-      return static_cast<bool>(is_done[index]);
+    bool is_blocked = false;
+    const size_t finished = std::erase_if(backlog.pending, [&](int index) {
+      const Step& step = plan_.steps[index];
+      if (!std::ranges::all_of(step.after, [&](int other) { return backlog.is_done[other]; }) ||
+          std::ranges::any_of(step.inputs, is_unfed)) {
+        return false;
+      }
+      backlog.is_done[index] = run_step(index, backlog.never_expiring.get());
+      is_blocked |= !backlog.is_done[index];
+      return static_cast<bool>(backlog.is_done[index]);
     });
+    if (is_enough()) return;
+    require(is_blocked, "a fetch comes from a loop that has not been given all its feeds");
     if (finished == 0) context_.store->wait(seen, context_.deadline);
   }
-  for (const int index : all) release(plan_.steps[index]);
+}
+
+void Execution::finish_out_of_order(int blocked, int end) {
+  Backlog backlog = backlog_of(blocked, end);
+  work_off(backlog, [&] { return backlog.pending.empty(); });
+  for (int index = blocked; index < end; index = plan_.steps[index].end)
+    release(plan_.steps[index]);
+}
+
+std::vector<Tensor> Execution::advance(std::span<const int> feed_indices, Tensors feeds,
+                                       std::span<const int> fetch_indices, bool is_last,
+                                       const Deadline& deadline) {
+  context_.deadline = deadline;
+  if (!staged_) staged_ = backlog_of(0, static_cast<int>(plan_.steps.size()));
+  // Copies, since the caller may change a feed before the stage that reads it.
+  for (int i = 0; i < feeds.size(); ++i)
+    slots_[plan_.pins.size() + feed_indices[i]] = feeds[i].clone();
+  Backlog& backlog = *staged_;
+  work_off(backlog, [&] {
+    return is_last ? backlog.pending.empty() : std::ranges::all_of(fetch_indices, [&](int fetch) {
+      return plan_.fetch_steps[fetch] < 0 || backlog.is_done[plan_.fetch_steps[fetch]];
+    });
+  });
+  std::vector<Tensor> results;
+  for (const int fetch : fetch_indices) results.push_back(fetched(fetch));
+  const Store::VariableLock no_writes(*context_.store, false);
+  for (Tensor& result : results) result = result.clone();
+  return results;
+}
+
+Tensor Execution::fetched(size_t index) {
+  const Tensor& value = filled(plan_.fetches[index]);
+  require(static_cast<bool>(value), "'{}' has no value: it is on a branch that was not taken",
+          plan_.fetch_names[index]);
+  return value;
 }
 
 void Execution::take_results(std::span<Tensor> results) {
-  for (size_t i = 0; i < results.size(); ++i) {
-    results[i] = filled(plan_.fetches[i]);
-    require(static_cast<bool>(results[i]),
-            "'{}' has no value: it is on a branch that was not taken", plan_.fetch_names[i]);
-  }
+  for (size_t i = 0; i < results.size(); ++i) results[i] = fetched(i);
   for (const int slot : plan_.fetches) {
     if (std::cmp_greater_equal(slot, plan_.pins.size())) context_.buffers.recycle(slots_[slot]);
   }

@@ -17,7 +17,20 @@ class Execution {
   /// anything. After a throw it can run again.
   void run(Tensors feeds, std::span<Tensor> results, const Deadline& deadline);
 
+  /// Instead of run(), for a staged request: gives some of the feeds, by index, and runs what can
+  /// run. It waits for blocked steps only if a fetch needs them, or if this stage `is_last`.
+  std::vector<Tensor> advance(std::span<const int> feed_indices, Tensors feeds,
+                              std::span<const int> fetch_indices, bool is_last,
+                              const Deadline& deadline);
+
  private:
+  /// Steps of one level that run in whatever order they can.
+  struct Backlog {
+    std::vector<int> pending;
+    std::vector<bool> is_done;  // By step.
+    std::unique_ptr<bool[]> never_expiring;
+  };
+
   struct StepState {
     std::vector<Tensor*> inputs;
     std::optional<Stage> stage;
@@ -31,7 +44,10 @@ class Execution {
   bool is_live(const Step& step) const;
   void run_kernel(const Step& step, StepState& state, const bool* expiring);
   void run_loop(int index);
+  Backlog backlog_of(int begin, int end) const;
+  void work_off(Backlog& backlog, FunctionRef<bool()> is_enough);
   void finish_out_of_order(int blocked, int end);
+  Tensor fetched(size_t index);
   void release(const Step& step);
   void take_results(std::span<Tensor> results);
   void clear_slots();
@@ -45,6 +61,7 @@ class Execution {
   std::vector<uint64_t> pin_stamps_;
   uint64_t seen_writes_ = 0;
   bool loop_goes_on_ = false;
+  std::optional<Backlog> staged_;
 };
 
 }  // namespace tailrace

@@ -3,6 +3,7 @@
 #include "tailrace/session.h"
 
 #include "formats/message.h"
+#include "runtime/devices.h"
 #include "runtime/session_state.h"
 #include "tailrace/config.pb.h"
 
@@ -11,9 +12,11 @@ namespace tailrace {
 SessionOptions SessionOptions::from_config_proto(std::string_view config) {
   proto::ConfigProto message;
   parse_binary(config, message, "ConfigProto");
+  const auto cpus = message.device_count().find("CPU");
   // Steps run one after another on the caller's thread, which meets any limit on inter-op threads.
   return {.threads = std::max(message.intra_op_parallelism_threads(), 0),
-          .timeout = std::chrono::milliseconds(message.operation_timeout_in_ms())};
+          .timeout = std::chrono::milliseconds(message.operation_timeout_in_ms()),
+          .cpu_devices = cpus != message.device_count().end() ? cpus->second : 1};
 }
 
 RunOptions RunOptions::from_proto(std::string_view options) {
@@ -34,7 +37,7 @@ std::vector<Tensor> Session::run(const Feeds& feeds, const std::vector<Output>& 
     request.feeds.push_back(graph.value_of(output));
     fed.push_back(&tensor);
   }
-  for (const Output& fetch : fetches) request.fetches.push_back(graph.value_of(fetch));
+  request.fetches = graph.values_of(fetches);
   for (const Operation& target : targets) request.targets.push_back(&graph.node_of(target));
   std::vector<Tensor> results(fetches.size());
   state_->run({request.feeds, request.fetches, request.targets},
@@ -45,5 +48,11 @@ std::vector<Tensor> Session::run(const Feeds& feeds, const std::vector<Output>& 
 void Session::close() { state_->close(); }
 
 Graph Session::graph() const { return state_->graph().handle(); }
+
+std::vector<Device> Session::devices() const { return state_->devices(); }
+
+Device Session::placement(const Operation& operation) const {
+  return place(state_->devices(), state_->graph().node_of(operation).device);
+}
 
 }  // namespace tailrace

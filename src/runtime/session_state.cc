@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/state/variable.h"
+#include "runtime/devices.h"
+
 namespace tailrace {
 namespace {
 
@@ -20,6 +23,8 @@ size_t hash_of(const SessionState::RequestView& request) {
   return hash;
 }
 
+}  // namespace
+
 void check_feeds(std::span<const Value> feeds, Tensors fed) {
   for (int i = 0; i < fed.size(); ++i) {
     const DType wanted = feeds[i].dtype();
@@ -28,8 +33,6 @@ void check_feeds(std::span<const Value> feeds, Tensors fed) {
     }
   }
 }
-
-}  // namespace
 
 bool SessionState::Prepared::serves(const RequestView& view) const {
   return std::ranges::equal(request.feeds, view.feeds) &&
@@ -40,9 +43,14 @@ bool SessionState::Prepared::serves(const RequestView& view) const {
 // Counts a run as in progress, and lends it an Execution.
 class SessionState::Lease {
  public:
+  explicit Lease(SessionState& session) : session_(session) {
+    const std::lock_guard lock(session.mutex_);
+    session.check_open();
+    ++session.runs_;
+  }
   Lease(SessionState& session, const RequestView& request, size_t hash) : session_(session) {
     const std::lock_guard lock(session.mutex_);
-    if (session.is_closed_) fail(Code::kCancelled, "the session has been closed");
+    session.check_open();
     prepared = session.find_prepared(request, hash);
     if (prepared && !prepared->idle.empty()) {
       execution = std::move(prepared->idle.back());
@@ -68,14 +76,43 @@ class SessionState::Lease {
 };
 
 SessionState::SessionState(const Graph& graph, const SessionOptions& options)
-    : graph_(graph), options_(options), pool_(ThreadPool::shared(options.threads)) {}
+    : graph_(graph),
+      options_(options),
+      devices_(list_devices(options)),
+      pool_(ThreadPool::shared(options.threads)) {
+  const auto lock = this->graph().lock();
+  this->graph().removal_observers[this] = [this](const auto& removed) { forget(removed); };
+}
+
+SessionState::~SessionState() {
+  const auto lock = graph().lock();
+  graph().removal_observers.erase(this);
+}
+
+void SessionState::check_open() const {
+  if (is_closed_) fail(Code::kCancelled, "the session has been closed");
+}
+
+void SessionState::forget(const std::vector<Node*>& removed) {
+  const std::lock_guard lock(mutex_);
+  by_hash_.clear();
+  cache_.clear();
+  for (const Node* node : removed) {
+    if (node->op->defect() || !node->op->is_stateful()) continue;
+    store_.erase(kNodeStateContainer, node->name);
+    // A table or queue that is shared under another name may have other nodes, and so stays.
+    if (node->op->shared_name(node->name) == node->name || node->role() == Role::kVariable) {
+      store_.erase(node->op->container(), node->op->shared_name(node->name));
+    }
+  }
+}
 
 std::shared_ptr<SessionState::Prepared> SessionState::find_prepared(const RequestView& request,
                                                                     size_t hash) {
   for (auto [found, end] = by_hash_.equal_range(hash); found != end; ++found) {
     const Cache::iterator entry = found->second;
     if (!(*entry)->serves(request)) continue;
-    if ((*entry)->reshaped_variables != store_.reshaped_variables()) {
+    if ((*entry)->reshaped_variables != VariableState::reshapings()) {
       forget(entry);
       break;
     }
@@ -97,17 +134,13 @@ std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView&
   const auto graph_lock = graph().lock();
   if (const std::lock_guard lock(mutex_); auto known = find_prepared(request, hash)) return known;
 
-  for (const Value& feed : request.feeds) graph().check_owns(*feed.node);
-  for (const Value& fetch : request.fetches) graph().check_owns(*fetch.node);
-  for (const Node* target : request.targets) graph().check_owns(*target);
   auto prepared = std::make_shared<Prepared>();
   prepared->request = {{request.feeds.begin(), request.feeds.end()},
                        {request.fetches.begin(), request.fetches.end()},
                        {request.targets.begin(), request.targets.end()}};
   prepared->hash = hash;
-  prepared->reshaped_variables = store_.reshaped_variables();
-  prepared->plan =
-      make_plan(prepared->request, graph().library(), store_, derived_, options_.optimize);
+  prepared->reshaped_variables = VariableState::reshapings();
+  prepared->plan = plan(prepared->request);
 
   const std::lock_guard lock(mutex_);
   cache_.push_front(prepared);
@@ -118,18 +151,46 @@ std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView&
 
 void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor> results,
                        const RunOptions& options) {
-  const Deadline deadline(
-      (options.timeout.count() > 0 ? options.timeout : options_.timeout).count());
+  const Deadline limit = deadline(options);
   const size_t hash = hash_of(request);
   Lease lease(*this, request, hash);
   check_feeds(request.feeds, fed);
   const ThreadPool::Scope scope(pool_.get());
   if (!lease.prepared) lease.prepared = prepare(request, hash);
-  if (!lease.execution) {
-    lease.execution =
-        std::make_unique<Execution>(lease.prepared->plan, store_, derived_, is_closed_);
-  }
-  lease.execution->run(fed, results, deadline);
+  if (!lease.execution) lease.execution = new_execution(lease.prepared->plan);
+  lease.execution->run(fed, results, limit);
+}
+
+void SessionState::as_run(FunctionRef<void()> work) {
+  const Lease lease(*this);
+  const ThreadPool::Scope scope(pool_.get());
+  work();
+}
+
+std::vector<Tensor> SessionState::run_alone(const BoundOp& op, std::vector<Tensor> inputs,
+                                            std::string_view name) {
+  std::vector<Tensor> outputs;
+  as_run([&] {
+    std::optional<Store::VariableLock> lock;
+    if (op.has(kReadsVariable | kWritesVariable)) lock.emplace(store_, op.has(kWritesVariable));
+    outputs = run_once(op, std::move(inputs), &store_, name);
+  });
+  return outputs;
+}
+
+Plan SessionState::plan(const Request& request) {
+  for (const Value& feed : request.feeds) graph().check_owns(*feed.node);
+  for (const Value& fetch : request.fetches) graph().check_owns(*fetch.node);
+  for (const Node* target : request.targets) graph().check_owns(*target);
+  return make_plan(request, graph().library(), store_, derived_, options_.optimize);
+}
+
+std::unique_ptr<Execution> SessionState::new_execution(const Plan& plan) {
+  return std::make_unique<Execution>(plan, store_, derived_, is_closed_);
+}
+
+Deadline SessionState::deadline(const RunOptions& options) const {
+  return Deadline((options.timeout.count() > 0 ? options.timeout : options_.timeout).count());
 }
 
 void SessionState::close() {

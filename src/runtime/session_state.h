@@ -23,15 +23,32 @@ class SessionState {
   };
 
   SessionState(const Graph& graph, const SessionOptions& options);
+  SessionState(const SessionState&) = delete;
+  SessionState& operator=(const SessionState&) = delete;
+  ~SessionState();
 
   static SessionState& of(const Session& session) { return *session.state_; }
   GraphState& graph() const { return GraphState::of(graph_); }
   Store& store() { return store_; }
+  const std::vector<Device>& devices() const { return devices_; }
 
   /// `fed` and `results` have one tensor for each feed and each fetch.
   void run(const RequestView& request, Tensors fed, std::span<Tensor> results,
            const RunOptions& options = {});
+  /// One op that has a kernel and does not block, with no plan.
+  std::vector<Tensor> run_alone(const BoundOp& op, std::vector<Tensor> inputs,
+                                std::string_view name);
+
+  /// For runs of other kinds. `work` has the session's threads, and close() waits for it. The
+  /// others are for use inside it, plan() under the graph's lock.
+  void as_run(FunctionRef<void()> work);
+  Plan plan(const Request& request);
+  std::unique_ptr<Execution> new_execution(const Plan& plan);
+  Deadline deadline(const RunOptions& options) const;
+
   void close();
+  /// Throws CANCELLED once it is closed.
+  void check_open() const;
 
  private:
   struct Prepared {
@@ -49,9 +66,11 @@ class SessionState {
   std::shared_ptr<Prepared> find_prepared(const RequestView& request, size_t hash);
   std::shared_ptr<Prepared> prepare(const RequestView& request, size_t hash);
   void forget(Cache::iterator entry);
+  void forget(const std::vector<Node*>& removed);
 
   Graph graph_;
   SessionOptions options_;
+  std::vector<Device> devices_;
   std::shared_ptr<ThreadPool> pool_;
   Store store_;
   DerivedValues derived_{store_};
@@ -63,5 +82,8 @@ class SessionState {
   Cache cache_;  // The most recently used first.
   std::unordered_multimap<size_t, Cache::iterator> by_hash_;
 };
+
+/// Throws unless each tensor has the dtype of the value that it is fed to.
+void check_feeds(std::span<const Value> feeds, Tensors fed);
 
 }  // namespace tailrace

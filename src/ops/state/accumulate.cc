@@ -88,8 +88,8 @@ struct TemporaryVariable : Op {
   static void run(Call& c) {
     const Site& site = c.site();
     require(site.shape().is_known(), "a temporary variable cannot have shape {}", site.shape());
-    auto variable = std::make_shared<VariableState>(c.store(), std::string(site.node_name()),
-                                                    site.dtype(), Shape::unknown(), true);
+    auto variable = std::make_shared<VariableState>(std::string(site.node_name()), site.dtype(),
+                                                    Shape::unknown(), true);
     variable->assign(Tensor(site.dtype(), site.shape()));
     c.set_output(0, handle_tensor(kResource, std::move(variable)));
   }

@@ -7,9 +7,8 @@ namespace tailrace {
 namespace {
 
 Kernel variable_kernel(const Site& site, DType dtype, const Shape& shape, bool is_reference) {
-  Store& store = site.store();
   Tensor handle = handle_tensor(kResource, site.shared_object([&] {
-    return std::make_shared<VariableState>(store, site.shared_name(), dtype, shape, is_reference);
+    return std::make_shared<VariableState>(site.shared_name(), dtype, shape, is_reference);
   }));
   const VariableState& found = variable_in(handle);
   require(found.dtype() == dtype && found.is_reference() == is_reference,

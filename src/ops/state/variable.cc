@@ -1,11 +1,16 @@
 #include "ops/state/variable.h"
 
 namespace tailrace {
+namespace {
 
-VariableState::VariableState(Store& store, std::string name, DType dtype, Shape declared_shape,
-                             bool is_reference)
-    : store_(&store),
-      name_(std::move(name)),
+std::atomic<uint64_t> reshaped_variables{0};
+
+}  // namespace
+
+uint64_t VariableState::reshapings() { return reshaped_variables; }
+
+VariableState::VariableState(std::string name, DType dtype, Shape declared_shape, bool is_reference)
+    : name_(std::move(name)),
       dtype_(dtype),
       declared_shape_(std::move(declared_shape)),
       is_reference_(is_reference) {}
@@ -32,7 +37,7 @@ void VariableState::assign(Tensor value) {
           value.dtype());
   if (!was_reshaped_ && !compatible(value.shape(), declared_shape_)) {
     was_reshaped_ = true;
-    store_->note_reshaped_variable();
+    ++reshaped_variables;
   }
   if (is_reference_ && value_ && value_.size() == value.size()) {
     copy_elements(value, 0, value_, 0, value.size());

@@ -16,8 +16,7 @@ class VariableState : public Object {
  public:
   static constexpr auto kKind = "a variable";
 
-  VariableState(Store& store, std::string name, DType dtype, Shape declared_shape,
-                bool is_reference);
+  VariableState(std::string name, DType dtype, Shape declared_shape, bool is_reference);
 
   std::string describe() const override;
   DType dtype() const { return dtype_; }
@@ -33,7 +32,11 @@ class VariableState : public Object {
   /// Makes it uninitialised again.
   void reset();
 
-  // These two need no lock.
+  // These need no lock.
+
+  /// How many variables of the process have been given a shape that contradicts their declared one.
+  /// Plans count on declared shapes, so they are made anew when it changes.
+  static uint64_t reshapings();
 
   /// Grows with every change.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
@@ -41,7 +44,6 @@ class VariableState : public Object {
   Shape trusted_shape() const { return was_reshaped_ ? Shape::unknown() : declared_shape_; }
 
  private:
-  Store* store_;
   std::string name_;
   DType dtype_;
   Shape declared_shape_;

@@ -76,6 +76,32 @@ def write_meta_graph():
         v1.train.Saver().save(session, str(HERE / "linear"), write_state=False)
 
 
+def write_optimizer_steps():
+    train = v1.train
+    optimizers = {
+        "sgd": train.GradientDescentOptimizer(0.01),
+        "momentum": train.MomentumOptimizer(0.01, 0.9, use_nesterov=True),
+        "adagrad": train.AdagradOptimizer(0.1),
+        "adadelta": train.AdadeltaOptimizer(0.1),
+        "rms_prop": train.RMSPropOptimizer(0.1, momentum=0.5),
+        "centered": train.RMSPropOptimizer(0.1, centered=True),
+        "adam": train.AdamOptimizer(0.1),
+        "ftrl": train.FtrlOptimizer(0.1, -0.5, 0.1, 0.1, 0.2),
+    }
+    for name, optimizer in optimizers.items():
+        with tf.Graph().as_default(), v1.Session() as session:
+            dense = v1.Variable([1.0, -2.0], name="dense")
+            rows = tf.gather(v1.Variable([1.0, 2.0, 3.0], name="sparse"), [2, 0, 2])
+            loss = tf.reduce_sum(rows * rows) * tf.nn.l2_loss(dense)
+            step = optimizer.minimize(loss, train.get_or_create_global_step())
+            session.run(v1.global_variables_initializer())
+            for _ in range(3):
+                session.run(step)
+            prefix = str(HERE / "optimizers" / name)
+            train.Saver().save(session, prefix, write_meta_graph=False, write_state=False)
+
+
 if __name__ == "__main__":
+    write_optimizer_steps()
     write_saved_model()
     write_meta_graph()

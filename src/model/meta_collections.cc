@@ -1,0 +1,126 @@
+#include "model/meta_collections.h"
+
+#include <algorithm>
+#include <set>
+
+#include "formats/message.h"
+#include "graph/linker.h"
+#include "model/build_context.h"
+#include "tailrace/meta_graph.pb.h"
+
+namespace tailrace {
+namespace {
+
+bool holds_variables(std::string_view key) {
+  return key.ends_with("variables") || key == collections::kGlobalStep;
+}
+
+Value find_value(const GraphState& graph, std::string_view name) {
+  const TensorName parts(name);
+  Node* node = graph.find(parts.node);
+  const int index = parts.index.value_or(0);
+  return node != nullptr && index < std::ssize(node->outputs) ? node->output(index) : Value();
+}
+
+std::optional<Ledger::Item> variable_from(Building& building, const std::string& bytes,
+                                          std::string_view key) {
+  proto::VariableDef definition;
+  parse_binary(bytes, definition, "VariableDef");
+  Node* node = find_value(building.graph, definition.variable_name()).node;
+  if (node == nullptr || node->role() != Role::kVariable) return std::nullopt;
+  const auto& record = building.ledger.record_of(*node);
+  record->trainable |= key == collections::kTrainableVariables;
+  if (const Value read = find_value(building.graph, definition.snapshot_name()))
+    record->read = read;
+  Node* initializer = building.graph.find(TensorName(definition.initializer_name()).node);
+  if (initializer != nullptr && initializer->inputs.size() == 2) record->initializer = initializer;
+  return record;
+}
+
+std::optional<Ledger::Item> node_from(Building& building, std::string_view name,
+                                      std::string_view key) {
+  if (!TensorName(name).index) {
+    Node* node = building.graph.find(name);
+    return node != nullptr ? std::optional<Ledger::Item>(node) : std::nullopt;
+  }
+  const Value value = find_value(building.graph, name);
+  if (!value) return std::nullopt;
+  if (holds_variables(key) && value.node->role() == Role::kVariable)
+    return building.ledger.record_of(*value.node);
+  return value;
+}
+
+// TensorFlow 2 writes no collections. Its variables are known by the names that they share.
+void collect_from_objects(Building& building, const proto::SavedObjectGraph& objects) {
+  std::set<std::string> trainable;
+  for (const auto& object : objects.nodes()) {
+    if (object.variable().trainable()) trainable.insert(object.variable().name());
+  }
+  for (const auto& node : building.graph.nodes()) {
+    if (node->role() != Role::kVariable) continue;
+    const auto& record = building.ledger.record_of(*node);
+    const auto made_as = node->attrs().get_or<std::string>("debug_name", "");
+    record->trainable = trainable.contains(node->op->shared_name(node->name)) ||
+                        trainable.contains(made_as.substr(0, made_as.rfind('/')));
+    building.ledger.collections[collections::kGlobalVariables].emplace_back(record);
+    if (record->trainable)
+      building.ledger.collections[collections::kTrainableVariables].emplace_back(record);
+  }
+}
+
+std::string serialized(const VariableRecord& record) {
+  proto::VariableDef definition;
+  definition.set_variable_name(name_of(record.node->output()));
+  definition.set_snapshot_name(name_of(record.read ? record.read : record.node->output()));
+  definition.set_is_resource(!record.node->outputs[0].is_ref);
+  definition.set_trainable(record.trainable);
+  if (record.initializer != nullptr) {
+    definition.set_initializer_name(record.initializer->name);
+    definition.set_initial_value_name(name_of(record.initializer->inputs[1]));
+  }
+  return serialize(definition);
+}
+
+}  // namespace
+
+void import_collections(const proto::MetaGraphDef& meta, const Graph& graph) {
+  Building building(graph);
+  for (const auto& [key, collection] : meta.collection_def()) {
+    std::vector<Ledger::Item>& items = building.ledger.collections[key];
+    const auto add = [&](std::optional<Ledger::Item> item) {
+      if (item) items.push_back(std::move(*item));
+    };
+    for (const std::string& name : collection.node_list().value())
+      add(node_from(building, name, key));
+    for (const std::string& bytes : collection.bytes_list().value()) {
+      add(holds_variables(key) ? variable_from(building, bytes, key) : bytes);
+    }
+  }
+  if (building.ledger.collections[collections::kGlobalVariables].empty()) {
+    collect_from_objects(building, meta.object_graph_def());
+  }
+}
+
+void export_collections(const Graph& graph, proto::MetaGraphDef& meta) {
+  const Building building(graph);
+  for (const auto& [key, items] : building.ledger.collections) {
+    for (const Ledger::Item& item : items) {
+      proto::CollectionDef& collection = (*meta.mutable_collection_def())[key];
+      const auto* record = std::get_if<0>(&item);
+      if (const auto* text = std::get_if<std::string>(&item)) {
+        collection.mutable_bytes_list()->add_value(*text);
+      } else if (record != nullptr && holds_variables(key)) {
+        // TensorFlow cannot make a Variable of one that has no initializer.
+        if ((*record)->initializer != nullptr)
+          collection.mutable_bytes_list()->add_value(serialized(**record));
+      } else if (const auto* node = std::get_if<Node*>(&item)) {
+        collection.mutable_node_list()->add_value((*node)->name);
+      } else {
+        collection.mutable_node_list()->add_value(
+            name_of(record != nullptr ? (*record)->node->output() : std::get<Value>(item)));
+      }
+    }
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/meta_graph.h"
+
+// A graph's collections to and from those of a MetaGraph.
+
+namespace tailrace {
+
+/// After the MetaGraph's nodes have been imported into `graph`. Items that name no node of it, and
+/// lists of numbers, are left out.
+void import_collections(const proto::MetaGraphDef& meta, const Graph& graph);
+void export_collections(const Graph& graph, proto::MetaGraphDef& meta);
+
+}  // namespace tailrace
