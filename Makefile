@@ -4,7 +4,7 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure demo test lint format bench oracle install
+.PHONY: all configure docs demo test lint format bench oracle install
 .NOTPARALLEL:
 
 all: configure
@@ -20,9 +20,12 @@ demo: all
 test: all
 	ctest --preset $(PRESET)
 
-lint: configure
+lint: all
 	@tools/install-packages lint python
 	tools/lint --build $(BUILD)
+
+docs: all
+	$(BUILD)/src/wrappers/op_reference >docs/ops.md
 
 format:
 	@tools/install-packages lint python

@@ -16,9 +16,16 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # -O1 compiles in about half the time of -O2, so only the code that loops over elements or steps
-# asks for more, with TAILRACE_HOT.
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
-set(TAILRACE_HOT $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${TAILRACE_SANITIZE}>>>:-O2>)
+# asks for more, and the code that only builds graphs asks for less. Sanitizers multiply the time
+# that optimising takes.
+if(TAILRACE_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og")
+else()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+  set(TAILRACE_COLD $<$<CONFIG:Release>:-Os>)
+  set(TAILRACE_HOT $<$<CONFIG:Release>:-O2>)
+  set(TAILRACE_VECTORIZED $<$<CONFIG:Release>:-O3>)
+endif()
 
 # Integer tensors wrap on overflow, as TensorFlow's do. Fused multiply-adds appear only where a
 # kernel asks for them, so that scalar code rounds alike on every CPU.
@@ -36,9 +43,10 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # With relative paths, every checkout shares one cache.
+  # Relative paths let checkouts share the cache, and the rest lets it take precompiled headers.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-                                  ${CCACHE})
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endif()
 
 include(CheckLinkerFlag)

@@ -1,14 +1,10 @@
-# libtailrace.so: one object library for each layer, each seeing only those that it names.
+# libtailrace.so: one object library for each layer.
 
 set(layers "")
 
-# Every .cc file under src/NAME. The other arguments are what it uses.
+# Every .cc file under src/NAME. The other arguments are the libraries that it uses.
 function(tailrace_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  if(NOT sources)
-    add_library(tailrace_${name} INTERFACE)
-    return()
-  endif()
   add_library(tailrace_${name} OBJECT ${sources})
   target_link_libraries(tailrace_${name} PRIVATE tailrace_internal ${ARGN})
   set(layers ${layers} tailrace_${name} PARENT_SCOPE)
@@ -39,24 +35,33 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/declared.txt)
 set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
                             ${CMAKE_CURRENT_BINARY_DIR})
 
-file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc 
-     runtime/execution.cc runtime/session_state.cc graph/call.cc
-     ops/math/broadcast.cc ops/math/select.cc ops/linalg/fourier.cc
-     ops/random/philox.cc ops/random/uniform_and_normal.cc
-     ops/linalg/multiply.cc ops/nn/convolver.cc ops/nn/window.cc
-     ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc)
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc)
+list(APPEND hot_sources graph/call.cc runtime/execution.cc runtime/session_state.cc
+     ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc
+     ops/linalg/fourier.cc ops/linalg/multiply.cc ops/math/broadcast.cc ops/math/select.cc
+     ops/nn/convolver.cc ops/nn/window.cc ops/random/philox.cc ops/random/uniform_and_normal.cc)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
-# GCC vectorises a plain loop of unknown length only at -O3.
-string(REPLACE -O2 -O3 vectorized "${TAILRACE_HOT}")
-set_source_files_properties(ops/image/resize.cc ops/image/resampling.cc ops/image/crop_and_resize.cc
-                            ops/linalg/matrix.cc
-                            ops/audio/spectrum.cc PROPERTIES COMPILE_OPTIONS "${vectorized}")
-# The optimizers' formulas are plain loops, which the compiler vectorises.
+
+# GCC vectorises a plain loop of unknown length only at -O3, or where it is asked to.
+set_source_files_properties(ops/audio/spectrum.cc ops/image/crop_and_resize.cc
+                            ops/image/resampling.cc ops/image/resize.cc ops/linalg/matrix.cc
+                            PROPERTIES COMPILE_OPTIONS "${TAILRACE_VECTORIZED}")
 file(GLOB optimizer_sources CONFIGURE_DEPENDS ops/training/*.cc)
-set_source_files_properties(${optimizer_sources} PROPERTIES COMPILE_OPTIONS
-                            "${TAILRACE_HOT};-fopenmp-simd;-fno-trapping-math")
+set_source_files_properties(${optimizer_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS "${TAILRACE_HOT};-fopenmp-simd;-fno-trapping-math")
+target_compile_options(tailrace_model PRIVATE ${TAILRACE_COLD})
+
+# Parsing these is half the work of compiling a typical file.
+set(standard_headers <algorithm> <cmath> <functional> <map> <mutex> <optional> <unordered_map>)
+target_precompile_headers(tailrace_formats PRIVATE ${standard_headers} tensor/tensors.h)
+target_precompile_headers(tailrace_graph PRIVATE ${standard_headers} tensor/tensors.h)
+target_precompile_headers(tailrace_ops PRIVATE ${standard_headers} graph/op.h)
+target_precompile_headers(tailrace_compile PRIVATE ${standard_headers} graph/builder.h)
+target_precompile_headers(tailrace_model PRIVATE ${standard_headers} <filesystem> graph/builder.h)
+
 # LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
-set_source_files_properties(formats/table.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
+set_source_files_properties(formats/table.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS -fno-rtti)
 
 add_library(tailrace SHARED)
 add_library(tailrace::tailrace ALIAS tailrace)

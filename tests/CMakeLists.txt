@@ -4,25 +4,38 @@ find_package(GTest REQUIRED)
 
 file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders support)
+
+# Unoptimised tests compile several times faster, and they share one precompiled header.
+add_library(tailrace_testing INTERFACE)
+target_include_directories(tailrace_testing INTERFACE .)
+target_link_libraries(tailrace_testing INTERFACE tailrace tailrace_internal tailrace_messages
+                      GTest::gtest_main)
+target_compile_options(tailrace_testing INTERFACE -O0)
+function(tailrace_test name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE tailrace_testing)
+  if(name STREQUAL base)
+    target_precompile_headers(base_test PRIVATE <gtest/gtest.h> <algorithm> <complex> <filesystem>
+                              <functional> <random> <thread>)
+  else()
+    target_precompile_headers(${name}_test REUSE_FROM base_test)
+  endif()
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+endfunction()
+
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  if(NOT sources)
-    continue()
+  if(sources)
+    tailrace_test(${folder} ${sources})
   endif()
-  add_executable(${folder}_test ${sources})
-  target_include_directories(${folder}_test PRIVATE .)
-  target_link_libraries(${folder}_test PRIVATE tailrace tailrace_internal tailrace_messages
-                        GTest::gtest_main)
-  # Unoptimised tests compile several times faster.
-  target_compile_options(${folder}_test PRIVATE -O0)
-  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
 set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_dependencies(cli_test tailrace_cli)
+add_subdirectory(docs)
 target_link_libraries(model_test PRIVATE tailrace_wrappers)
 
 # A program cannot load a sanitized library unless it is built the same way.

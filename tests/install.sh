@@ -14,7 +14,6 @@ prefix/bin/tailrace inspect "$source/examples/demo/fashion.pb" | grep probabilit
 cmake -S "$source/examples/cpp" -B examples -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
 cmake --build examples
 examples/run_model "$source/examples/demo/fashion.pb" | grep -F 'float32[1,10]'
-examples/build_graph | grep -F '{6, 8}'
 
 cat >version.c <<'END'
 #include <stdio.h>

@@ -70,15 +70,20 @@ Kernel kernel(const Op& op, const Site& site, DType /*computed*/) {
   return detail::invoke(kKernel, op, site, IndicesOf<kKernel>());
 }
 
+template <class O, class T>
+constexpr auto kernel_maker() {
+  if constexpr (requires { &O::template kernel<T>; }) {
+    return kernel<&O::template kernel<T>>;
+  } else {
+    return kernel_from_run<&O::template run<T>>;
+  }
+}
+
 template <class O>
 Kernel typed_kernel(const Op& op, const Site& site, DType computed) {
-  return dispatch<O::computes_in>(computed, []<class T>() {
-    if constexpr (requires { &O::template kernel<T>; }) {
-      return kernel<&O::template kernel<T>>;
-    } else {
-      return kernel_from_run<&O::template run<T>>;
-    }
-  })(op, site, computed);
+  const auto make =
+      dispatch<O::computes_in>(computed, []<class T>() { return kernel_maker<O, T>(); });
+  return make(op, site, computed);
 }
 
 template <auto kGradient>

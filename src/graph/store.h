@@ -45,11 +45,6 @@ class Store {
   /// How many steps have written variables. While it stands still, no variable has changed.
   uint64_t variable_writes() const { return variable_writes_.load(std::memory_order_acquire); }
 
-  /// How many variables have been given a shape that contradicts their declared one. Plans count on
-  /// declared shapes, so they are made anew when it changes.
-  uint64_t reshaped_variables() const { return reshaped_variables_; }
-  void note_reshaped_variable() { ++reshaped_variables_; }
-
   /// Wakes the runs whose steps answered Call::not_yet, to try again.
   void notify();
   /// The number of notifications so far.
@@ -62,7 +57,6 @@ class Store {
 
   std::unique_ptr<Insides> insides_;
   std::atomic<uint64_t> variable_writes_{0};
-  std::atomic<uint64_t> reshaped_variables_{0};
 };
 
 }  // namespace tailrace

@@ -21,4 +21,4 @@ target_link_libraries(tailrace_messages INTERFACE protobuf::libprotobuf)
 
 add_library(tailrace_proto OBJECT ${generated})
 target_link_libraries(tailrace_proto PRIVATE tailrace_messages)
-target_compile_options(tailrace_proto PRIVATE -w)
+target_compile_options(tailrace_proto PRIVATE -w ${TAILRACE_COLD})

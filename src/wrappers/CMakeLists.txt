@@ -14,3 +14,8 @@ add_dependencies(tailrace_wrappers tailrace_generate_wrappers)
 target_include_directories(tailrace_wrappers SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(tailrace_wrappers INTERFACE tailrace)
 install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tailrace)
+
+# Prints docs/ops.md.
+add_executable(op_reference reference.cc)
+target_link_libraries(op_reference PRIVATE tailrace tailrace_internal)
+set_target_properties(op_reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <set>
+#include <sstream>
 
 #include "graph/registry.h"
 #include "support/errors.h"
@@ -169,6 +170,10 @@ TEST(Registry, HasEachOpOnceWithASignatureThatParses) {
       EXPECT_TRUE(names.insert(name).second) << name;
       EXPECT_EQ(op_named(name).signature().name, name);
     }
+  }
+  std::istringstream declared{std::string(declared_op_signatures())};
+  for (std::string line; getline(declared, line);) {
+    EXPECT_FALSE(names.contains(name_in_signature(line))) << "it runs, so it is not to be declared: " << line;
   }
   for (const OpType* type : public_ops()) EXPECT_EQ(type->signature().name, type->name());
 }
