@@ -59,7 +59,8 @@ void print_reference() {
   for (const OpType* type : public_ops()) {
     const OpCode& code = type->code();
     // The gradients of branches, loops and calls are built for them as a whole.
-    const bool has_rule = code.gradient != nullptr || (code.role >= Role::kSwitch && code.role != Role::kControlTrigger);
+    const bool has_rule = code.gradient != nullptr ||
+                          (code.role >= Role::kSwitch && code.role != Role::kControlTrigger);
     (type->runs() ? running : declared).push_back(type->name() + (has_rule ? "\\*" : ""));
     const std::string_view limit = code.limits;
     if (limit.empty()) continue;
@@ -68,8 +69,10 @@ void print_reference() {
     same->second.push_back(type->name());
   }
   std::string rows;
-  for (const auto& [limit, names] : limits) rows += fmt::format("| {} | {} |\n", joined(names), limit);
-  fmt::print(kPreamble, running.size(), paragraphs(running), rows, declared.size(), paragraphs(declared));
+  for (const auto& [limit, names] : limits)
+    rows += fmt::format("| {} | {} |\n", joined(names), limit);
+  fmt::print(kPreamble, running.size(), paragraphs(running), rows, declared.size(),
+             paragraphs(declared));
 }
 
 }  // namespace

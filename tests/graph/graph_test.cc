@@ -173,7 +173,8 @@ TEST(Registry, HasEachOpOnceWithASignatureThatParses) {
   }
   std::istringstream declared{std::string(declared_op_signatures())};
   for (std::string line; getline(declared, line);) {
-    EXPECT_FALSE(names.contains(name_in_signature(line))) << "it runs, so it is not to be declared: " << line;
+    EXPECT_FALSE(names.contains(name_in_signature(line)))
+        << "it runs, so it is not to be declared: " << line;
   }
   for (const OpType* type : public_ops()) EXPECT_EQ(type->signature().name, type->name());
 }

@@ -113,7 +113,8 @@ struct TridiagonalSolve : MatrixOp<TridiagonalSolve> {
   }
 };
 
-// The rows of `matrix` are diagonals, from the highest down. Column i holds the elements of the matrix's row i.
+// The rows of `matrix` are diagonals, from the highest down. Column i holds the elements of the
+// matrix's row i.
 struct BandedTriangularSolve : MatrixOp<BandedTriangularSolve> {
   static constexpr auto signature =
       "BandedTriangularSolve(matrix: T, rhs: T) -> (output: T); lower: bool = true; "
