@@ -35,20 +35,25 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/declared.txt)
 set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
                             ${CMAKE_CURRENT_BINARY_DIR})
 
-file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS base/*.cc simd/*.cc tensor/*.cc)
-list(APPEND hot_sources graph/call.cc runtime/execution.cc runtime/session_state.cc
-     ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc
-     ops/linalg/fourier.cc ops/linalg/multiply.cc ops/math/broadcast.cc ops/math/select.cc
-     ops/nn/convolver.cc ops/nn/window.cc ops/random/philox.cc ops/random/uniform_and_normal.cc)
-set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${TAILRACE_HOT}")
+# GCC cannot use a precompiled header with other options than it was made with.
+function(compile_with options)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}"
+                              SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
 
+compile_with("${TAILRACE_HOT}" base/*.cc simd/*.cc tensor/*.cc
+             graph/call.cc runtime/execution.cc runtime/session_state.cc
+             ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc
+             ops/linalg/fourier.cc ops/linalg/multiply.cc ops/math/broadcast.cc ops/math/select.cc
+             ops/nn/convolver.cc ops/nn/window.cc ops/random/philox.cc
+             ops/random/uniform_and_normal.cc)
 # GCC vectorises a plain loop of unknown length only at -O3, or where it is asked to.
-set_source_files_properties(ops/audio/spectrum.cc ops/image/crop_and_resize.cc
-                            ops/image/resampling.cc ops/image/resize.cc ops/linalg/matrix.cc
-                            PROPERTIES COMPILE_OPTIONS "${TAILRACE_VECTORIZED}")
-file(GLOB optimizer_sources CONFIGURE_DEPENDS ops/training/*.cc)
-set_source_files_properties(${optimizer_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                            COMPILE_OPTIONS "${TAILRACE_HOT};-fopenmp-simd;-fno-trapping-math")
+compile_with("${TAILRACE_VECTORIZED}" ops/audio/spectrum.cc ops/image/crop_and_resize.cc
+             ops/image/resampling.cc ops/image/resize.cc ops/linalg/matrix.cc)
+compile_with("${TAILRACE_HOT};-fopenmp-simd;-fno-trapping-math" ops/training/*.cc)
+# LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
+compile_with(-fno-rtti formats/table.cc)
 target_compile_options(tailrace_model PRIVATE ${TAILRACE_COLD})
 
 # Parsing these is half the work of compiling a typical file.
@@ -58,10 +63,6 @@ target_precompile_headers(tailrace_graph PRIVATE ${standard_headers} tensor/tens
 target_precompile_headers(tailrace_ops PRIVATE ${standard_headers} graph/op.h)
 target_precompile_headers(tailrace_compile PRIVATE ${standard_headers} graph/builder.h)
 target_precompile_headers(tailrace_model PRIVATE ${standard_headers} <filesystem> graph/builder.h)
-
-# LevelDB is usually built without RTTI, and then its classes can only be derived from without it.
-set_source_files_properties(formats/table.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                            COMPILE_OPTIONS -fno-rtti)
 
 add_library(tailrace SHARED)
 add_library(tailrace::tailrace ALIAS tailrace)
