@@ -79,7 +79,7 @@ std::shared_ptr<Derived> DerivedValues::share(const Node& node, std::vector<Deri
   return derived;
 }
 
-std::pair<Tensor, uint64_t> DerivedValues::get(Derived& wanted, int output) {
+std::pair<Tensor, uint64_t> DerivedValues::get(Derived& wanted, int output, const RunContext& run) {
   const std::lock_guard lock(mutex_);
   const Store::VariableLock no_writes(store_, false);
 
@@ -101,6 +101,7 @@ std::pair<Tensor, uint64_t> DerivedValues::get(Derived& wanted, int output) {
 
   const auto is_small = [](const Tensor& tensor) { return tensor.size() <= kSmall; };
   for (Derived* derived : order) {
+    run.check_interrupt();
     std::vector<Tensor> inputs;
     for (const auto& [source, index] : derived->inputs_) {
       inputs.push_back(source->outputs_[index]);

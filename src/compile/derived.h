@@ -52,7 +52,7 @@ class DerivedValues {
 
   /// An output, computed now unless it is kept and no variable behind it has changed, and the stamp
   /// for which it holds. It stays kept; of the steps on the way to it, only small ones do.
-  std::pair<Tensor, uint64_t> get(Derived& wanted, int output);
+  std::pair<Tensor, uint64_t> get(Derived& wanted, int output, const RunContext& run);
 
  private:
   Store& store_;

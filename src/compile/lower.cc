@@ -9,7 +9,7 @@ namespace {
 
 // Calls are inlined, so a function that calls itself has no finite plan.
 constexpr int kDeepestCall = 100;
-constexpr size_t kMostNodes = 10'000'000;
+constexpr size_t kMostNodes = 4'000'000;
 
 // What stands in the draft for a node of the source.
 struct Lowered {
@@ -130,13 +130,21 @@ class Lowering {
 
   void close_loop(const Scope& scope, Node& source) {
     for (int i = 0; i < std::ssize(source.inputs); ++i) {
-      if (source.is_back_edge(i)) {
-        draft_.set_input(*scope.done(&source), i, scope.value(source.inputs[i]).value);
+      if (!source.is_back_edge(i)) continue;
+      Value back = scope.value(source.inputs[i]).value;
+      // A body may return a reference for a variable that is a plain tensor.
+      if (back.fact().is_ref && back.node->role() == Role::kNextIteration &&
+          !source.outputs.empty() && !source.outputs[0].is_ref) {
+        back = op("NextIteration", {as_tensor(back.node->inputs[0], back.node->controls)});
       }
+      draft_.set_input(*scope.done(&source), i, back);
     }
   }
 
   Lowered lower_node(const Scope& scope, const Node& source) {
+    if (++nodes_lowered_ > kMostNodes) {
+      fail(Code::kResourceExhausted, "inlining gives more than {} nodes", kMostNodes);
+    }
     const std::string name = scope.context.prefix + source.name;
     draft_.current_name = name;
     if (scope.context.depth == 0) draft_.current_position = source.id;
@@ -170,6 +178,8 @@ class Lowering {
         case Role::kWhile:
           lowered = lower_while(source, inputs, inner, gate_for(inputs, controls));
           break;
+        case Role::kEnter:
+          return copy_node(in_own_frame(source, scope.context), std::move(inputs), controls);
         default:
           return copy_node(source, std::move(inputs), controls);
       }
@@ -180,6 +190,13 @@ class Lowering {
       if (std::exchange(error_is_named_, true)) throw;
       rethrow_within(fmt::format("node '{}' ({})", name, source.type()));
     }
+  }
+
+  // Each inlined copy of a function's loop is a loop of its own.
+  static Node in_own_frame(const Node& enter, const Context& context) {
+    Attrs attrs = enter.attrs();
+    attrs.set("frame_name", context.prefix + attrs.get<std::string>("frame_name"));
+    return {.op = std::make_shared<BoundOp>(*enter.op->type(), std::move(attrs))};
   }
 
   static void check_results(const Node& source, const Values& results) {
@@ -197,21 +214,19 @@ class Lowering {
   // A reference is read when its consumer runs, so after all else that the consumer waits for.
   void read_references(const Node& source, Values& inputs, const std::vector<Node*>& controls) {
     if (source.op->defect()) return;
+    std::optional<Node*> gate;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!inputs[i]) continue;
       if (source.op->inputs()[i].is_ref) {
         require(inputs[i].fact().is_ref, "input {} must be a reference, so it cannot be fed", i);
       } else if (inputs[i].fact().is_ref) {
-        Node* gate = source.role() == Role::kMerge ? nullptr : gate_for(inputs, controls);
-        inputs[i] = as_tensor(inputs[i], {gate});
+        if (!gate) gate = source.role() == Role::kMerge ? nullptr : gate_for(inputs, controls);
+        inputs[i] = as_tensor(inputs[i], {*gate});
       }
     }
   }
 
   Lowered copy_node(const Node& source, Values inputs, const std::vector<Node*>& controls) {
-    if (draft_.size() > kMostNodes) {
-      fail(Code::kResourceExhausted, "inlining gives more than {} nodes", kMostNodes);
-    }
     auto copy = std::make_unique<Node>();
     copy->op = source.op;
     copy->inputs = std::move(inputs);
@@ -433,6 +448,7 @@ class Lowering {
   const FunctionLibrary& library_;
   Draft& draft_;
   bool is_for_graph_;  // Then identities stay: they have names, and some of them stop gradients.
+  size_t nodes_lowered_ = 0;
   std::vector<bool> ordered_;
   bool error_is_named_ = false;
 };

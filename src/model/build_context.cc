@@ -41,8 +41,14 @@ std::string Building::open_scope(std::string_view name) {
   return context.name_scope.substr(0, context.name_scope.size() - (name.empty() ? 0 : 1));
 }
 
+bool Building::is_inside_flow() const {
+  return std::ranges::any_of(contexts, [&](const BuildContext& open) {
+    return open.graph == context.graph && open.flow != nullptr;
+  });
+}
+
 void Building::undo_since(size_t size) {
-  if (graph.nodes().size() == size) return;
+  if (graph.nodes().size() == size || is_inside_flow()) return;
   for (const auto& node : std::span(graph.nodes()).subspan(size)) ledger.release_name(node->name);
   graph.truncate(size);
   ledger.flows = {};

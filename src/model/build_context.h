@@ -32,7 +32,10 @@ class Building : BuildScope, public Builder {
   /// Goes into a new name scope, as NameScope does, and returns its name without the slash.
   std::string open_scope(std::string_view name);
 
-  /// Takes back the nodes added since the graph had `size` of them. Not inside a Flow.
+  /// Whether this scope, or one around it, is in a branch or a loop.
+  bool is_inside_flow() const;
+  /// Takes back the nodes added since the graph had `size` of them. Inside a Flow, which may have
+  /// come to refer to them, they stay.
   void undo_since(size_t size);
 
   /// Names the node, unless it has a name, and connects it as the context asks.

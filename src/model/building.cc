@@ -58,7 +58,7 @@ class OpBuilder {
       node->name = full_name;
       return building.graph.handle(building.adopt(std::move(node)));
     } catch (const Error&) {
-      if (building.context.flow == nullptr) building.undo_since(size_before);
+      building.undo_since(size_before);
       if (!name.ends_with('/')) building.ledger.release_name(full_name);
       rethrow_within(fmt::format("node '{}' ({})", full_name, type_name));
     }

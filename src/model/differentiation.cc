@@ -371,7 +371,8 @@ std::vector<Node*> nodes_between(const Values& ys, const Values& xs, const Value
   for (Values pending = xs; !pending.empty();) {
     const Value value = pending.back();
     pending.pop_back();
-    if (is_cut(value)) continue;
+    if (!is_differentiable(value) || (is_cut(value) && std::ranges::count(xs, value) == 0))
+      continue;
     for (const auto& [user, input] : value.node->uses) {
       if (input != Node::Use::kControl && user->inputs[input] == value &&
           reaches_ys.contains(user) && between.insert(user).second) {

@@ -104,7 +104,9 @@ void FlowMap::classify(Node& node) {
     const auto deepen = [&](Flow* other) {
       flow = depth_of(other) > depth_of(flow) ? other : flow;
     };
-    for (const Value& input : node.inputs) deepen(of(input));
+    for (const Value& input : node.inputs) {
+      if (input.node->role() != Role::kNextIteration) deepen(of(input));
+    }
     for (Node* control : node.controls) deepen(after(*control));
     if (node.role() == Role::kControlTrigger) flow = loop_around(flow);
   }

@@ -64,7 +64,7 @@ std::vector<SparseGradient> add_gradients(const std::vector<Output>& ys,
     }
     return results;
   } catch (...) {
-    if (building.context.flow == nullptr) building.undo_since(size_before);
+    building.undo_since(size_before);
     if (options.prefix.empty()) {
       const std::string& scope = building.context.name_scope;
       building.ledger.release_name(scope.substr(0, scope.size() - 1));

@@ -1,7 +1,6 @@
 #include "model/meta_collections.h"
 
 #include <algorithm>
-#include <set>
 
 #include "formats/message.h"
 #include "graph/linker.h"
@@ -50,21 +49,29 @@ std::optional<Ledger::Item> node_from(Building& building, std::string_view name,
   return value;
 }
 
-// TensorFlow 2 writes no collections. Its variables are known by the names that they share.
+// TensorFlow 2 writes no collections, and its variables' names need not be unique. It does say
+// which object each argument of a signature's function stands for.
 void collect_from_objects(Building& building, const proto::SavedObjectGraph& objects) {
-  std::set<std::string> trainable;
-  for (const auto& object : objects.nodes()) {
-    if (object.variable().trainable()) trainable.insert(object.variable().name());
+  for (const auto& call : building.graph.nodes()) {
+    if (call->role() != Role::kCall) continue;
+    const auto function = objects.concrete_functions().find(callee_of(*call).name);
+    if (function == objects.concrete_functions().end()) continue;
+    const auto& bound = function->second.bound_inputs();
+    for (int i = 1; i <= std::min<int64_t>(bound.size(), std::ssize(call->inputs)); ++i) {
+      const int object = bound[bound.size() - i];
+      Node& argument = *call->inputs[call->inputs.size() - i].node;
+      if (argument.role() == Role::kVariable && object >= 0 && object < objects.nodes_size()) {
+        building.ledger.record_of(argument)->trainable =
+            objects.nodes(object).variable().trainable();
+      }
+    }
   }
+  auto& collected = building.ledger.collections;
   for (const auto& node : building.graph.nodes()) {
     if (node->role() != Role::kVariable) continue;
     const auto& record = building.ledger.record_of(*node);
-    const auto made_as = node->attrs().get_or<std::string>("debug_name", "");
-    record->trainable = trainable.contains(node->op->shared_name(node->name)) ||
-                        trainable.contains(made_as.substr(0, made_as.rfind('/')));
-    building.ledger.collections[collections::kGlobalVariables].emplace_back(record);
-    if (record->trainable)
-      building.ledger.collections[collections::kTrainableVariables].emplace_back(record);
+    collected[collections::kGlobalVariables].emplace_back(record);
+    if (record->trainable) collected[collections::kTrainableVariables].emplace_back(record);
   }
 }
 

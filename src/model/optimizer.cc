@@ -42,7 +42,7 @@ class OptimizerState {
   }
 
   std::optional<Variable> slot(const Variable& variable, std::string_view slot_name) const {
-    const auto owner = slots_of.find(&Ledger::record_of(variable));
+    const auto owner = slots_of.find(Ledger::record_of(variable).node);
     const auto index = std::ranges::find(slots, slot_name, &Slot::name) - slots.begin();
     if (owner == slots_of.end() || index == std::ssize(slots)) return std::nullopt;
     return owner->second[index];
@@ -60,12 +60,12 @@ class OptimizerState {
   bool swaps_first_slots = false;
 
   std::vector<Variable> all_made = {};
-  std::map<const VariableRecord*, std::vector<Variable>> slots_of = {};
+  std::map<const Node*, std::vector<Variable>> slots_of = {};
   std::vector<Variable> powers = {};
 
  private:
   void make_slots(const Variable& variable) {
-    std::vector<Variable>& own = slots_of[&Ledger::record_of(variable)];
+    std::vector<Variable>& own = slots_of[Ledger::record_of(variable).node];
     for (size_t i = own.size(); i < slots.size(); ++i) {
       own.push_back(make_companion(variable, variable.name() + "/" + name, [&] {
         require(variable.shape().is_known(), "'{}' needs a known shape to have slots",
@@ -105,7 +105,7 @@ class OptimizerState {
       gradient = powers.empty() ? without_repeats(gradient) : SparseGradient{gradient.dense()};
 
     std::vector<Input> inputs = {variable.handle()};
-    for (const Variable& slot : slots_of.at(&Ledger::record_of(variable)))
+    for (const Variable& slot : slots_of.at(Ledger::record_of(variable).node))
       inputs.emplace_back(slot.handle());
     if (swaps_first_slots) std::swap(inputs[1], inputs[2]);
     for (const Variable& power : powers) inputs.emplace_back(typed(power));

@@ -11,14 +11,19 @@ constexpr size_t kMostUsersNamed = 5;
 // A group only waits, so it can go on without one of its members.
 bool is_group(const Node& node) { return node.role() == Role::kNoOp; }
 
+bool is_checkpoint_op(const Node& node) {
+  return node.op->has(kTouchesFiles) &&
+         (node.type().starts_with("Save") || node.type().starts_with("Restore"));
+}
+
 // The nodes of an imported Saver that touch a variable: it is read into a save, or assigned what a
 // restore gave.
 bool is_saving(const Node& node) {
-  if (node.op->has(kTouchesFiles)) return true;
+  if (is_checkpoint_op(node)) return true;
   if (node.op->has(kInitializes) && node.inputs.size() == 2) {
     const Node* source = node.inputs[1].node;
     while (source->role() == Role::kIdentity) source = source->inputs[0].node;
-    return source->op->has(kTouchesFiles);
+    return is_checkpoint_op(*source);
   }
   const bool only_reads = node.role() == Role::kIdentity || node.op->has(kReadsVariable);
   return only_reads && !node.uses.empty() &&
@@ -42,6 +47,10 @@ class Removal {
   }
 
   void carry_out(Users users) {
+    if (building_.is_inside_flow()) {
+      fail(Code::kFailedPrecondition,
+           "nothing can be removed while a branch or a loop is being built");
+    }
     add_users(users);
     add_what_only_served();
     for (const Node* node : doomed_) {

@@ -81,7 +81,7 @@ void Execution::drop_stale_pins() {
 Tensor& Execution::filled(int slot) {
   if (std::cmp_less(slot, plan_.pins.size()) && !slots_[slot]) {
     const Plan::Pin& pin = plan_.pins[slot];
-    std::tie(slots_[slot], pin_stamps_[slot]) = derived_.get(*pin.source, pin.output);
+    std::tie(slots_[slot], pin_stamps_[slot]) = derived_.get(*pin.source, pin.output, context_);
   }
   return slots_[slot];
 }

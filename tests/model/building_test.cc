@@ -155,6 +155,17 @@ TEST_F(Building, RemovingAVariableFreesItsNameAndItsState) {
   EXPECT_TRUE(fails(Code::kFailedPrecondition, "uninitialized", [&] { other.eval(session); }));
 }
 
+TEST_F(Building, RemovalIsRefusedForAReaderOfFilesAndInsideALoop) {
+  const Output path = graph.placeholder(kString);
+  const Output contents = ops::ReadFile(path);
+  EXPECT_TRUE(fails(Code::kFailedPrecondition, "ReadFile", [&] { remove(path.operation); }));
+  const auto body = [&](const Outputs& state) {
+    EXPECT_TRUE(fails(Code::kFailedPrecondition, "loop", [&] { remove(contents.operation); }));
+    return state;
+  };
+  while_loop([](const Outputs& state) { return state[0] < 0; }, body, {0});
+}
+
 TEST_F(Building, AnImportedSaverIsNoUser) {
   const Graph imported = Model::load("data/models/linear.meta").graph();
   remove(imported.operation("y"));

@@ -66,6 +66,13 @@ TEST_F(Gradients, SumSeveralYsWithWeightsAndStops) {
   EXPECT_TRUE(gradients({square}, {x})[0].name().starts_with("gradients_1/"));
 }
 
+TEST_F(Gradients, ReachAnXThatIsHeldConstant) {
+  const Output twice = 2 * x;
+  const Outputs partial = gradients({x + twice}, {x, twice}, {.stop = {x, twice}});
+  EXPECT_EQ(at(Session(graph), partial[0], 3), 1);
+  EXPECT_EQ(at(Session(graph), partial[1], 3), 1);
+}
+
 TEST_F(Gradients, NameAnOpWithoutARuleAndAddNothing) {
   const Output y = ops::Sin(build("NcclBroadcast", {x}, {{"shape", Shape()}}));
   const size_t count = graph.operations().size();
@@ -164,8 +171,8 @@ TEST_F(Gradients, GoThroughTheFunctionsOfASavedModel) {
   };
   EXPECT_EQ(slope("choose", {}, 1), 10);
   EXPECT_EQ(slope("choose", {}, 2), -1);
-  EXPECT_EQ(slope("choose", all_variables(model.graph()).at(0).handle(), 0), 0);
-  EXPECT_EQ(slope("choose", all_variables(model.graph()).at(0).handle(), 1), 1);
+  EXPECT_EQ(slope("choose", trainable_variables(model.graph()).at(0).handle(), 0), 0);
+  EXPECT_EQ(slope("choose", trainable_variables(model.graph()).at(0).handle(), 1), 1);
   EXPECT_EQ(model.run({{"x", Tensor::scalar(1.F)}}, {}, {.signature = "choose"})
                 .at("output_0")
                 .item<float>(),

@@ -125,6 +125,37 @@ TEST(Loop, CarriesAReference) {
   EXPECT_EQ(fetch(session, v), 4);
 }
 
+TEST(Loop, ReadsAReferenceThatItsBodyReturns) {
+  Sketch g;
+  const Output v = g.variable("v");
+  const Loop loop{g, "loop"};
+  const Output last = loop.run(
+      {g.number(0)},
+      [&](const Outputs& s) { return g("Less", {s[0], loop.constant(g.number(3))}); },
+      [&](const Outputs& s) {
+        return Outputs{g("Assign", {loop.constant(v), plus_one(g, s[0])})};
+      })[0];
+  Session session(g.graph);
+  EXPECT_EQ(fetch(session, last), 3);
+}
+
+TEST(Loop, InAFunctionRunsForEachCall) {
+  Sketch g;
+  g.graph.import_graph_def(R"(library { function {
+      signature { name: "past_zero" input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
+      node_def { name: "enter" op: "Enter" input: "x" attr { key: "frame_name" value { s: "f" } } }
+      node_def { name: "head" op: "Merge" input: "enter:output:0" input: "next:output:0" }
+      node_def { name: "zero" op: "ZerosLike" input: "head:output:0" }
+      node_def { name: "less" op: "Less" input: "head:output:0" input: "zero:y:0" }
+      node_def { name: "fork" op: "Switch" input: "head:output:0" input: "less:z:0" }
+      node_def { name: "square" op: "Square" input: "fork:output_true:0" }
+      node_def { name: "next" op: "NextIteration" input: "square:y:0" }
+      node_def { name: "exit" op: "Exit" input: "fork:output_false:0" }
+      ret { key: "y" value: "exit:output:0" } } })");
+  Session session(g.graph);
+  EXPECT_EQ(fetch(session, g("past_zero", {g("Neg", {g("past_zero", {g.number(-2)})})})), 16);
+}
+
 // Runs until the variable "stop" is positive.
 struct WaitingLoop : testing::Test {
   Sketch g;

@@ -97,6 +97,24 @@ TEST(Variable, ValuesDerivedFromItFollowEveryAssignment) {
   }
 }
 
+TEST(Variable, RefusesAFirstValueOfAnotherShape) {
+  Sketch g;
+  const Output value = g.input();
+  const Operation assign = g.node("Assign", {g.variable("v", {2}), value});
+  Session session(g.graph);
+  EXPECT_TRUE(fails(Code::kInvalidArgument, "has shape [2]",
+                    [&] { session.run({{value, Tensor(kFloat32, {3})}}, {}, {assign}); }));
+}
+
+TEST(Variable, TakesAProductOfConstantsThatWaitsForAWrite) {
+  Sketch g;
+  const Output matrix = g.graph.constant(Tensor::of<float>({1, 1}, {3}));
+  const Output product =
+      g("MatMul", {matrix, matrix}, {}, {g.node("Assign", {g.variable("u"), g.number(1)})});
+  Session session(g.graph);
+  EXPECT_EQ(fetch(session, g("Assign", {g.variable("v", {1, 1}), product})), 9);
+}
+
 TEST(Variable, KeepsItsOwnCopyOfWhatWasFed) {
   Sketch g;
   const Assignable v{g, true, {}};

@@ -45,7 +45,10 @@ class Epilogue {
 
   bool take_next(Take take) {
     Node* next = fusion_.draft.sole_consumer(*group[0]);
-    if (next == nullptr || next == fusion_.draft.results) return false;
+    // Longer than any layer's, and a bound on the time that can_merge takes.
+    constexpr size_t kLongestGroup = 16;
+    if (next == nullptr || next == fusion_.draft.results || group.size() >= kLongestGroup)
+      return false;
     Group longer = group;
     longer.insert(longer.begin(), next);
     const Value other = next->inputs[0].node == group[0] ? next->inputs.back() : next->inputs[0];

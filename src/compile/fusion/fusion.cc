@@ -63,6 +63,8 @@ void Fusion::merge(const Group& group, Value fused) const {
       if (!contains(controls, control)) controls.push_back(control);
     }
   }
+  // What only initialises a variable was not derived, but its fused form is, and cannot wait.
+  if (draft.is_derived(fused) && !controls.empty()) fused = draft.identity(fused);
   draft.add_controls(*fused.node, controls);
   draft.replace(*group[0], {fused});
 }

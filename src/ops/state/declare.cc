@@ -96,9 +96,13 @@ struct AssignVariableOp : Op {
   }
   void run(Call& c, const Tensor& handle, const Tensor& value) const {
     VariableState& variable = variable_in(handle);
-    if (validates && variable.is_initialized() && variable.read().shape() != value.shape()) {
-      invalid("{} has shape {}, and cannot be assigned shape {}", variable.describe(),
-              variable.read().shape(), value.shape());
+    if (validates && (variable.is_initialized() || variable.is_reference())) {
+      const Shape held =
+          variable.is_initialized() ? variable.read().shape() : variable.trusted_shape();
+      if (!compatible(held, value.shape())) {
+        invalid("{} has shape {}, and cannot be assigned shape {}", variable.describe(), held,
+                value.shape());
+      }
     }
     variable.assign(c.take_input(1));
     if (c.num_outputs() > 0) c.set_output(0, c.take_input(0));
