@@ -201,7 +201,7 @@ TEST_F(Training, FineTunesAndFreezesASavedModel) {
     return fails(Code::kFailedPrecondition, text,
                  [&] { freeze(tuned.session(), {tuned.output(output, signature)}); });
   };
-  EXPECT_TRUE(refuses("the variable 'Variable'", "effects_in_order", "after"));
+  EXPECT_TRUE(refuses("the variable 'Variable_1'", "effects_in_order", "after"));
   EXPECT_TRUE(refuses("the table", "look_up", "ids"));
 }
 
