@@ -14,7 +14,8 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) >/dev/null
 
-demo: all
+demo: configure
+	cmake --build $(BUILD) --target tailrace_cli
 	examples/demo/run $(BUILD)
 
 test: all
@@ -38,6 +39,7 @@ bench: all
 oracle: all
 	@tools/install-packages python
 	python="$${ORACLE_PYTHON:-$$(tools/venv oracle tools/oracle/requirements.txt)}" && \
+	  "$$python" -m tools.oracle --library $(BUILD)/lib/libtensorflow.so.2 --signatures && \
 	  "$$python" -m tools.oracle --library $(BUILD)/lib/libtensorflow.so.2 $(ARGS)
 
 install: all

@@ -51,7 +51,7 @@ void check_feed(const std::string& name, const Output& input, const Tensor& valu
   }
 }
 
-// Otherwise the run would name the placeholder, which the caller may never have heard of.
+// Otherwise the run would name a placeholder, which the caller may never have heard of.
 void check_nothing_is_missing(const Signature& signature, const Feeds& feeds) {
   const auto is_input = [&](const auto& feed) {
     return std::ranges::any_of(signature.inputs,
@@ -59,7 +59,8 @@ void check_nothing_is_missing(const Signature& signature, const Feeds& feeds) {
   };
   if (!std::ranges::all_of(feeds, is_input)) return;
   for (const auto& [name, input] : signature.inputs) {
-    if (input.operation.type() == "Placeholder" &&
+    const std::string& type = input.operation.type();
+    if (type != "PlaceholderWithDefault" && type != "Const" &&
         std::ranges::count(feeds, input, &Feeds::value_type::first) == 0) {
       invalid("the input '{}' is missing; it takes {}{}", name, input.dtype(), input.shape());
     }
