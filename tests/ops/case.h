@@ -44,6 +44,7 @@ struct Case {
   std::vector<Statement> statements;
   /// A block may have state, so no Session runs it twice.
   bool is_block = false;
+  /// That of the last statement, with respect to the float literals of all.
   bool checks_gradient = false;
 };
 

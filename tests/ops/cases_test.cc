@@ -1,4 +1,4 @@
-// One test for each .cases file, and one that no op goes without a test.
+// One test for each .cases file, and two that no op or gradient rule goes without a test.
 
 #include <gtest/gtest.h>
 
@@ -6,10 +6,12 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <set>
+#include <sstream>
 
 #include "graph/registry.h"
-#include "ops/case.h"
+#include "ops/trial.h"
 
 namespace tailrace::cases {
 namespace {
@@ -89,6 +91,77 @@ TEST(Coverage, EveryOpThatRunsHasATest) {
     }
   }
   EXPECT_EQ(untested, "");
+}
+
+// Stops a rule at its first question.
+class NoForwardNode final : public Backprop {
+ public:
+  int num_inputs() const override { refuse(); }
+  int num_outputs() const override { refuse(); }
+  Value x(int /*index*/) override { refuse(); }
+  Value y(int /*index*/) override { refuse(); }
+  Gradient incoming(int /*index*/) override { refuse(); }
+  Value dy(int /*index*/) override { refuse(); }
+  bool wants(int /*index*/) const override { refuse(); }
+  std::string source() const override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() { throw Error(Code::kUnknown, "there is no forward node"); }
+};
+
+// Whether the rule answers "none" without a look at the node. `example` is statements that end with
+// the op, and give it its attributes; without any it has the defaults.
+bool passes_no_gradient(const OpType& type, std::span<const Statement> example) {
+  Attrs attrs;
+  for (const AttrRule& rule : type.signature().attrs) {
+    if (rule.default_value) attrs.set(rule.name, *rule.default_value);
+  }
+  if (!example.empty()) attrs = Trial(example, Feeding::kConstants).last.attrs();
+  try {
+    const OpCode& code = type.code();
+    const std::unique_ptr<const Op, void (*)(const Op*)> op(code.create(attrs), code.destroy);
+    NoForwardNode backprop;
+    return std::ranges::none_of(code.gradient(*op, backprop),
+                                [](const Gradient& each) { return !!each; });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+constexpr auto kWithoutDerivative =
+    // The rule is an error that says why there is no gradient.
+    "FFTND IFFTND IRFFTND RFFTND IgammaGradA PreventGradient RandomGammaGrad "
+    // Straight through a step function.
+    "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel "
+    "QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 "
+    "QuantizeAndDequantizeV4Grad "
+    // How a sample moves at a fixed quantile, which is not how it moves at a fixed seed.
+    "RandomGamma StatelessParameterizedTruncatedNormal StatelessRandomGammaV2 "
+    "StatelessRandomGammaV3";
+
+TEST(Coverage, EveryGradientRuleMeetsFiniteDifferences) {
+  std::set<std::string> accounted_for;
+  std::istringstream exempt(kWithoutDerivative);
+  for (std::string op; exempt >> op;) {
+    EXPECT_NE(op_named(op).code().gradient, nullptr) << op;
+    accounted_for.insert(op);
+  }
+  std::map<std::string, std::vector<Statement>> examples;
+  for (const std::string& path : test_files(".cases")) {
+    for (const Case& test : parse(contents(path))) {
+      for (auto at = test.statements.begin(); at != test.statements.end(); ++at) {
+        if (test.checks_gradient) accounted_for.insert(at->op);
+        if (at->code == Code::kOk) examples.try_emplace(at->op, test.statements.begin(), at + 1);
+      }
+    }
+  }
+
+  std::string unchecked;
+  for (const OpType* type : public_ops()) {
+    if (type->code().gradient == nullptr || accounted_for.contains(type->name())) continue;
+    if (!passes_no_gradient(*type, examples[type->name()])) unchecked += " " + type->name();
+  }
+  EXPECT_EQ(unchecked, "");
 }
 
 }  // namespace

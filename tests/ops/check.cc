@@ -74,10 +74,10 @@ std::optional<Failure> check(const Case& test, void (*before_run)()) {
     }
   }
   if (!test.checks_gradient) return std::nullopt;
-  const Statement& statement = test.statements[0];
+  const Statement& statement = test.statements.back();
   for (const Feeding feeding : {kFloatsOfKnownShape, kFloatsOfKnownRank}) {
     try {
-      if (auto why = gradient_mismatch(statement, feeding))
+      if (auto why = gradient_mismatch(test.statements, feeding))
         return failure(statement, feeding, *why);
     } catch (const Error& error) {
       return failure(statement, feeding, fmt::format("its gradient failed: {}", error.what()));

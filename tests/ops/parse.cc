@@ -40,10 +40,11 @@ class Parser {
     for (skip_space(); !rest_.empty(); skip_space()) {
       Case& test = cases.emplace_back();
       test.is_block = accept("{");
-      test.checks_gradient = !test.is_block && accept_word("grad");
       do {
         require(test.statements.empty() || test.statements.back().code == Code::kOk,
                 "a statement that fails must end its block");
+        require(!test.checks_gradient, "a statement with grad must end its block");
+        test.checks_gradient = accept_word("grad");
         test.statements.push_back(statement());
       } while (test.is_block && !accept("}"));
     }

@@ -22,6 +22,16 @@ TEST(Runner, NoticesWrongResults) {
   EXPECT_FALSE(passes("grad Identity(int32[]{1}) -> int32[]{1}"));
 }
 
+TEST(Runner, NoticesAGradientThatIsNotTheDerivative) {
+  EXPECT_TRUE(passes("{ y = Identity(complex128[]{1+2j}) grad Square(y) -> complex128[] }"));
+  EXPECT_FALSE(
+      passes("{ x = Identity(float64[]{1}) y = StopGradient(x) grad Mul(x, y) -> float64[] }"));
+  // Only the slope along the imaginary axis is wrong.
+  EXPECT_FALSE(
+      passes("{ z = Identity(complex128[]{1+2j}) a = Real(z; Tout=float64) "
+             "b = Imag(z; Tout=float64) c = StopGradient(b) grad Mul(a, c) -> float64[] }"));
+}
+
 TEST(Runner, ComparesEachFloatByItsOwnSize) {
   EXPECT_TRUE(passes("Identity(float32[2]{1.000001, nan}) -> float32[2]{1, nan}"));
   EXPECT_FALSE(passes("Identity(float32[2]{1000, 1e-9}) -> float32[2]{1000, 2e-9}"));

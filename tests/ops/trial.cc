@@ -11,9 +11,9 @@ std::string_view to_string(Feeding feeding) {
   return kNames.at(static_cast<size_t>(feeding));
 }
 
-bool is_real_float(DType dtype) {
+bool is_float(DType dtype) {
   return dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kFloat16 ||
-         dtype == DType::kBFloat16;
+         dtype == DType::kBFloat16 || dtype == DType::kComplex64 || dtype == DType::kComplex128;
 }
 
 Trial::Trial(std::span<const Statement> statements, Feeding feeding) : feeding_(feeding) {
@@ -28,6 +28,7 @@ Trial::Trial(std::span<const Statement> statements, Feeding feeding) : feeding_(
 
 void Trial::add(const Statement& statement) {
   OperationSpec spec{.type = statement.op, .attrs = statement.attrs};
+  const size_t next_feed = feeds.size();
   for (const Input& input : statement.inputs) {
     std::vector<Output> outputs;
     outputs.reserve(input.operands.size());
@@ -36,6 +37,10 @@ void Trial::add(const Statement& statement) {
   }
   if (last) spec.control_inputs.push_back(last);
   last = graph.add(spec);
+  if ((statement.op == "AssignVariableOp" || statement.op == "Assign") &&
+      feeds.size() > next_feed) {
+    variables[next_feed] = resolve(statement.inputs[0].operands[0]);
+  }
   for (int i = 0; i < std::ssize(statement.names); ++i) named_[statement.names[i]] = last.output(i);
 }
 
@@ -60,14 +65,14 @@ std::optional<Shape> Trial::placeholder_shape(const Tensor& literal) const {
     return shape;
   };
   const bool is_index = literal.dtype() == DType::kInt32 || literal.dtype() == DType::kInt64;
-  const bool is_float = is_real_float(literal.dtype());
   if (feeding_ == Feeding::kUnknownRanks) return Shape::unknown();
   if (feeding_ == Feeding::kPartlyKnown && !(is_index && literals_ > 0)) {
     return hiding_every_other(literals_);
   }
   if (feeding_ == Feeding::kOtherwiseKnown) return hiding_every_other(literals_ + 1);
-  if (feeding_ == Feeding::kFloatsOfKnownShape && is_float) return literal.shape();
-  if (feeding_ == Feeding::kFloatsOfKnownRank && is_float) return Shape::unknown(literal.rank());
+  if (feeding_ == Feeding::kFloatsOfKnownShape && is_float(literal.dtype())) return literal.shape();
+  if (feeding_ == Feeding::kFloatsOfKnownRank && is_float(literal.dtype()))
+    return Shape::unknown(literal.rank());
   return std::nullopt;
 }
 

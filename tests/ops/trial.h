@@ -24,7 +24,8 @@ enum class Feeding : std::uint8_t {
 
 std::string_view to_string(Feeding feeding);
 
-bool is_real_float(DType dtype);
+/// Real or complex.
+bool is_float(DType dtype);
 
 /// A graph in which some statements run once each, in order.
 class Trial {
@@ -33,6 +34,8 @@ class Trial {
 
   Graph graph;
   Feeds feeds;
+  /// By the index of a feed, the handle or reference of the variable that it is assigned to.
+  std::map<size_t, Output> variables;
   /// The last statement, and those of its outputs that it has expectations of.
   Operation last;
   std::vector<Output> fetches;
@@ -47,7 +50,8 @@ class Trial {
   std::map<std::string, Output> named_;
 };
 
-/// Where the statement's gradient differs from central finite differences, if it does.
-std::optional<std::string> gradient_mismatch(const Statement& statement, Feeding feeding);
+/// Where the last statement's gradient differs from central finite differences, if it does.
+std::optional<std::string> gradient_mismatch(std::span<const Statement> statements,
+                                             Feeding feeding);
 
 }  // namespace tailrace::cases

@@ -108,7 +108,15 @@ struct TensorListGather : ListOp {
                 [&](int64_t i) -> const Tensor& { return list.at(indices.data<int32_t>()[i]); });
   }
   Grads gradient(Backprop& b) const {
-    return {op("TensorListScatterIntoExistingList", {blank_like(b.x(), dtype), b.dy(), b.x(1)})};
+    Value rows = b.dy();
+    Value indices = b.x(1);
+    // An item that was taken several times gets the sum. Nested lists have no segment sum.
+    if (dtype != kVariant) {
+      const Values distinct = multi_op("Unique", {indices});
+      indices = distinct[0];
+      rows = op("UnsortedSegmentSum", {rows, distinct[1], dim_of(indices, 0)});
+    }
+    return {op("TensorListScatterIntoExistingList", {blank_like(b.x(), dtype), rows, indices})};
   }
 };
 

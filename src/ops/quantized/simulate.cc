@@ -323,6 +323,7 @@ struct FakeQuantWithMinMaxArgsGradient : FakeQuantOp {
       }
     });
   }
+  static Grads gradient() { return {}; }
 };
 
 struct FakeQuantWithMinMaxVarsGradient : FakeQuantWithMinMaxArgsGradient {

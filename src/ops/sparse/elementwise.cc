@@ -87,6 +87,7 @@ struct SparseAddGrad : Op {
       gather_rows(grad, sources, 1, c.output(operand));
     }
   }
+  static Grads gradient() { return {}; }
 };
 
 struct SparseSparseMaximum : SparseBinary {
@@ -96,6 +97,7 @@ struct SparseSparseMaximum : SparseBinary {
       "T: type in [reals]";
 
   static void run(Call& c) { combined(c, "Maximum").first.output_to(c); }
+  static Grads gradient() { return {}; }
 };
 
 struct SparseSparseMinimum : SparseBinary {
@@ -105,6 +107,7 @@ struct SparseSparseMinimum : SparseBinary {
       "T: type in [numbers]";
 
   static void run(Call& c) { combined(c, "Minimum").first.output_to(c); }
+  static Grads gradient() { return {}; }
 };
 
 // The dense operand is broadcast, and only the sparse one's entries are computed.

@@ -128,6 +128,7 @@ struct SparseConcat : Op {
     all.values = concatenated(all_values, 0);
     all.picked(all.positions.order()).output_to(c);
   }
+  static Grads gradient() { return {}; }
 };
 
 struct SparseSplit : Op {
