@@ -65,14 +65,15 @@ class Hoisting {
 
   // What is computed only to be stored in a variable or table would be kept twice if it were
   // derived.
-  void find_initializers(const std::vector<Node*>& order) {
-    for (auto node = order.rbegin(); node != order.rend(); ++node) {
+  void find_initializers(std::vector<Node*> order) {
+    std::ranges::reverse(order);
+    for (const Node* node : order) {
       const auto only_initializes = [&](const Node::Use& use) {
         return use.node->op->has(kInitializes) || initializers_.contains(use.node);
       };
-      if ((*node)->op->is_pure() && !(*node)->inputs.empty() &&
-          std::ranges::all_of((*node)->uses, only_initializes)) {
-        initializers_.insert(*node);
+      if (node->op->is_pure() && !node->inputs.empty() &&
+          std::ranges::all_of(node->uses, only_initializes)) {
+        initializers_.insert(node);
       }
     }
   }

@@ -159,8 +159,8 @@ class Differentiation final : public Backprop {
     for (Node* node : order) {
       if (node->role() == Role::kExit) first_exit.emplace(loop_around(flows_.of(*node)), node);
     }
-    for (auto at = order.rbegin(); at != order.rend(); ++at) {
-      Node& node = **at;
+    for (size_t left = order.size(); left > 0; --left) {
+      Node& node = *order[left - 1];
       building_.context.name_scope = scope_ + node.name + "_grad/";
       try {
         if (node.role() != Role::kExit) {

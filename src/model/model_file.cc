@@ -108,7 +108,7 @@ ModelFile::ModelFile(const fs::path& path, const LoadOptions& options)
 
 std::string ModelFile::checkpoint_of_meta_graph() const {
   if (!options_.checkpoint.empty()) return options_.checkpoint;
-  const std::string prefix = fs::path(path_).replace_extension();
+  std::string prefix = fs::path(path_).replace_extension();
   if (is_file(prefix + ".index") || is_file(prefix)) return prefix;
   std::string shards = prefix + R"(-?????-of-?????)";
   if (!matching_paths(shards).empty()) return shards;

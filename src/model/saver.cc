@@ -125,7 +125,7 @@ std::optional<std::string> latest_checkpoint(const fs::path& folder) {
   const fs::path noted = read_state(folder).model_checkpoint_path();
   if (noted.empty()) return std::nullopt;
   // A folder that was moved still has the absolute paths that TensorFlow wrote.
-  for (const std::string candidate : {folder / noted, folder / noted.filename()}) {
+  for (std::string candidate : {folder / noted, folder / noted.filename()}) {
     if (is_file(candidate + ".index") || !matching_paths(candidate).empty()) return candidate;
   }
   return std::nullopt;

@@ -78,7 +78,7 @@ class RandomNetwork : public Layers {
 
   // Of the same shape, or broadcast along one axis.
   Output residual() {
-    const Output earlier = outputs[pick(static_cast<int>(outputs.size()))];
+    Output earlier = outputs[pick(static_cast<int>(outputs.size()))];
     if (pick(3) > 0) return earlier;
     return (*this)("Mean", {earlier, ints({}, {-pick(2)})}, {{"keep_dims", true}});
   }

@@ -69,7 +69,7 @@ struct Select : Op {
   static constexpr auto signature = "Select(condition: bool, t: T, e: T) -> (output: T); T: type";
 
   static Shape shape(const Fact& condition, const Fact& t, const Fact& e) {
-    const Shape result = merge(t.shape, e.shape, "the shapes of the two branches");
+    Shape result = merge(t.shape, e.shape, "the shapes of the two branches");
     if (condition.rank() <= 0) return result;
     if (condition.rank() > 1 || result.rank() == 0) {
       return merge(result, condition.shape, "the shapes of the branches and the condition");

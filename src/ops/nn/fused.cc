@@ -148,7 +148,7 @@ struct FusedMatMul : FusedOp {
     merge_dims(left[transposes_a ? 0 : -1], right[transposes_b ? 1 : 0],
                "the matrices' inner dimensions");
     const int64_t n = right[transposes_b ? 0 : 1];
-    if (!left.has_rank()) return left;
+    if (!left.has_rank()) return Shape::unknown();
     return transposes_a ? Shape{left[1], n} : with_dim(left, -1, n);
   }
   Shape shape(const Fact& a, const Fact& b, const Fact* bias, const Fact* residual) const {
