@@ -111,10 +111,12 @@ struct UnicodeEncode : Unicode {
     require(count != 0, "input_splits is empty");
     return {count == kUnknown ? kUnknown : count - 1};
   }
-  static bool is_encodable(int32_t point) {
+  bool is_encodable(int32_t point) const {
     const bool is_surrogate = point >= 0xD800 && point <= 0xDFFF;
     const bool is_noncharacter = (point >= 0xFDD0 && point <= 0xFDEF) || point % 0x10000 >= 0xFFFE;
-    return point >= 0 && point <= kLastCodePoint && !is_surrogate && !is_noncharacter;
+    // TensorFlow counts a noncharacter as an error, but writes it when errors are ignored.
+    return point >= 0 && point <= kLastCodePoint && !is_surrogate &&
+           (!is_noncharacter || attr<std::string>("errors") == "ignore");
   }
   void run(Call& c, const Tensor& values, const Tensor& input_splits) const {
     const Ints splits = to_ints(input_splits);
