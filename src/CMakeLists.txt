@@ -56,13 +56,14 @@ compile_with("${TAILRACE_HOT};-fopenmp-simd;-fno-trapping-math" ops/training/*.c
 compile_with(-fno-rtti formats/table.cc)
 target_compile_options(tailrace_model PRIVATE ${TAILRACE_COLD})
 
-# Parsing these is half the work of compiling a typical file.
+# Parsing these is half the work of compiling a typical file. Angle brackets keep the checkout's
+# path out of them, so that checkouts can share a compiler cache.
 set(standard_headers <algorithm> <cmath> <functional> <map> <mutex> <optional> <unordered_map>)
-target_precompile_headers(tailrace_formats PRIVATE ${standard_headers} tensor/tensors.h)
-target_precompile_headers(tailrace_graph PRIVATE ${standard_headers} tensor/tensors.h)
-target_precompile_headers(tailrace_ops PRIVATE ${standard_headers} graph/op.h)
-target_precompile_headers(tailrace_compile PRIVATE ${standard_headers} graph/builder.h)
-target_precompile_headers(tailrace_model PRIVATE ${standard_headers} <filesystem> graph/builder.h)
+target_precompile_headers(tailrace_formats PRIVATE ${standard_headers} <tensor/tensors.h>)
+target_precompile_headers(tailrace_graph PRIVATE ${standard_headers} <tensor/tensors.h>)
+target_precompile_headers(tailrace_ops PRIVATE ${standard_headers} <graph/op.h>)
+target_precompile_headers(tailrace_compile PRIVATE ${standard_headers} <graph/builder.h>)
+target_precompile_headers(tailrace_model PRIVATE ${standard_headers} <filesystem> <graph/builder.h>)
 
 add_library(tailrace SHARED)
 add_library(tailrace::tailrace ALIAS tailrace)

@@ -1,6 +1,7 @@
 #include "graph/call.h"
 
 #include "graph/bound_op.h"
+#include "graph/watcher.h"
 
 namespace tailrace {
 
@@ -52,10 +53,17 @@ void Site::answer(const std::vector<Fact>& facts) const {
   }
 }
 
-void RunContext::fail_interrupted() const {
+void RunContext::look_for_interrupt() const {
   if (cancelled != nullptr && *cancelled) fail(Code::kCancelled, "the session was closed");
-  fail(Code::kDeadlineExceeded, "the run took longer than its limit of {} ms",
-       deadline.milliseconds());
+  if (deadline.has_passed()) {
+    fail(Code::kDeadlineExceeded, "the run took longer than its limit of {} ms",
+         deadline.milliseconds());
+  }
+  if (watcher != nullptr) watcher->poll_if_due();
+}
+
+void RunContext::wait(uint64_t seen) const {
+  store->wait(seen, watcher != nullptr ? Deadline(Watcher::kIntervalMilliseconds) : deadline);
 }
 
 Tensors Call::argument(int index) const {

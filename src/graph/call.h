@@ -13,6 +13,8 @@
 namespace tailrace {
 
 class BoundOp;
+class Host;
+class Watcher;
 using Tensors = Indirect<Tensor>;
 
 /// One use of an op, with what is known of its inputs and outputs. Indices count tensors, so a list
@@ -63,17 +65,24 @@ class Site {
 
 /// What all the steps of one run share.
 struct RunContext {
-  /// Throws CANCELLED or DEADLINE_EXCEEDED if the run is to stop.
+  /// Throws CANCELLED, DEADLINE_EXCEEDED or what the watcher throws, if the run is to stop.
   void check_interrupt() const {
-    if ((cancelled != nullptr && *cancelled) || deadline.has_passed()) fail_interrupted();
+    if ((cancelled != nullptr && *cancelled) || deadline.is_set() || watcher != nullptr) {
+      look_for_interrupt();
+    }
   }
-  [[noreturn]] void fail_interrupted() const;
+  void look_for_interrupt() const;
+  /// Sleeps until Store::notifications differs from `seen`, or it is time for check_interrupt.
+  void wait(uint64_t seen) const;
 
   BufferPool buffers;
   Store* store = nullptr;
   std::unique_ptr<Store> run_store;  ///< Made on first use.
   const std::atomic<bool>* cancelled = nullptr;
   Deadline deadline;
+  Watcher* watcher = nullptr;
+  /// Null where an op is evaluated outside any Session.
+  Host* host = nullptr;
   bool is_blocked = false;
 };
 
@@ -137,6 +146,7 @@ class Call {
   /// The Session's state, and state that ends with the run.
   Store& store() const { return site_->store(); }
   Store& run_store();
+  RunContext& context() const { return *context_; }
   /// For a kernel that can take long.
   void check_interrupt() const { context_->check_interrupt(); }
   /// For an op with kMayBlock, instead of giving outputs: try again after Store::notify.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/watcher.h"
+
 namespace tailrace {
 namespace {
 
@@ -42,6 +44,7 @@ Execution::Execution(const Plan& plan, Store& store, DerivedValues& derived,
 
 void Execution::run(Tensors feeds, std::span<Tensor> results, const Deadline& deadline) {
   context_.deadline = deadline;
+  context_.watcher = Watcher::current();
   try {
     drop_stale_pins();
     Tensor* slot = slots_.data() + plan_.pins.size();
@@ -228,7 +231,7 @@ void Execution::work_off(Backlog& backlog, FunctionRef<bool()> is_enough) {
     });
     if (is_enough()) return;
     require(is_blocked, "a fetch comes from a loop that has not been given all its feeds");
-    if (finished == 0) context_.store->wait(seen, context_.deadline);
+    if (finished == 0) context_.wait(seen);
   }
 }
 
@@ -243,6 +246,7 @@ std::vector<Tensor> Execution::advance(std::span<const int> feed_indices, Tensor
                                        std::span<const int> fetch_indices, bool is_last,
                                        const Deadline& deadline) {
   context_.deadline = deadline;
+  context_.watcher = Watcher::current();
   if (!staged_) staged_ = backlog_of(0, static_cast<int>(plan_.steps.size()));
   // Copies, since the caller may change a feed before the stage that reads it.
   for (int i = 0; i < feeds.size(); ++i)
