@@ -43,9 +43,22 @@ struct RunCommandOptions {
   std::string output_file;
 };
 
+struct BenchOptions {
+  RunCommandOptions call;
+  std::vector<std::string> shapes;
+  double seconds = 2;
+  bool by_node = false;
+  std::string trace;
+};
+
+int bench(const ModelChoice& choice, const BenchOptions& options);
 int label(const ModelChoice& choice, const LabelOptions& options);
 int inspect(const ModelChoice& choice, const InspectOptions& options);
 int run(const ModelChoice& choice, const RunCommandOptions& options);
+
+/// The values of `--feed NAME=VALUE` flags.
+NamedTensors read_feeds(const Model& model, const ModelChoice& choice,
+                        const std::vector<std::string>& feeds);
 
 /// Writes one line on stderr.
 void complain(std::string_view message);

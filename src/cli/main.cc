@@ -32,6 +32,14 @@ void add_list(CLI::App& command, const char* flag, std::vector<std::string>& val
   command.add_option(flag, values, purpose)->type_name(value_name)->allow_extra_args(false);
 }
 
+void add_call_flags(CLI::App& command, RunCommandOptions& call) {
+  add_list(command, "--feed", call.feeds, "NAME=VALUE",
+           "VALUE is FILE.npy, or a literal such as 3, [[1,2],[3,4]] or some text");
+  add_list(command, "--fetch", call.fetches, "NAME", "Default: the signature's outputs");
+  add_list(command, "--init", call.init, "OP", "An operation to run beforehand");
+  add_list(command, "--target", call.targets, "OP", "An operation to run with the fetches");
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs TensorFlow models without TensorFlow.", "tailrace");
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
@@ -66,15 +74,27 @@ int parse_and_run(int argc, char** argv) {
   RunCommandOptions running;
   CLI::App& run_command = add_command(app, "run", "Feed tensors to a model and fetch others",
                                       "model.pb --feed x=x.npy --feed k=3 --fetch y", model);
-  add_list(run_command, "--feed", running.feeds, "NAME=VALUE",
-           "VALUE is FILE.npy, or a literal such as 3, [[1,2],[3,4]] or some text");
-  add_list(run_command, "--fetch", running.fetches, "NAME", "Default: the signature's outputs");
-  add_list(run_command, "--init", running.init, "OP", "An operation to run beforehand");
-  add_list(run_command, "--target", running.targets, "OP", "An operation to run with the fetches");
+  add_call_flags(run_command, running);
   run_command
       .add_option("-o", running.output_file, "Write the results here, and do not print them")
       ->type_name("FILE.npz");
   add_run_flags(run_command, model, checkpoint);
+
+  BenchOptions timing;
+  CLI::App& bench_command = add_command(app, "bench", "Time a model, and show where the time goes",
+                                        "model.pb --shape x=8,224,224,3 --trace trace.json", model);
+  add_call_flags(bench_command, timing.call);
+  add_list(bench_command, "--shape", timing.shapes, "NAME=D0,D1,...",
+           "The shape of a made-up input. Default: its own, with 1 for what is unknown");
+  bench_command.add_option("--seconds", timing.seconds, "How long to time runs")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  bench_command.add_flag("--by-node", timing.by_node, "A row for each node, not for each op");
+  bench_command.add_flag("!--no-rewrites", model.options.session.optimize,
+                         "Run every op as it is written");
+  bench_command.add_option("--trace", timing.trace, "Write one run as a Chrome trace")
+      ->type_name("FILE.json");
+  add_run_flags(bench_command, model, checkpoint);
 
   try {
     app.parse(argc, argv);
@@ -84,6 +104,7 @@ int parse_and_run(int argc, char** argv) {
   model.options.checkpoint = checkpoint;
   if (label_command) return label(model, labelling);
   if (inspect_command) return inspect(model, inspection);
+  if (bench_command) return bench(model, timing);
   return run(model, running);
 }
 

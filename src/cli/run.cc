@@ -21,10 +21,10 @@ Tensor read_feed(const std::string& value, DType dtype) {
 
 }  // namespace
 
-int run(const ModelChoice& choice, const RunCommandOptions& options) {
-  const Model model = Model::load(choice.path, choice.options);
+NamedTensors read_feeds(const Model& model, const ModelChoice& choice,
+                        const std::vector<std::string>& feeds) {
   NamedTensors inputs;
-  for (const std::string& feed : options.feeds) {
+  for (const std::string& feed : feeds) {
     const size_t equals = feed.find('=');
     require(equals != std::string::npos, "--feed takes NAME=VALUE, not '{}'", feed);
     const std::string name = feed.substr(0, equals);
@@ -36,7 +36,12 @@ int run(const ModelChoice& choice, const RunCommandOptions& options) {
       rethrow_within(fmt::format("--feed {}", name));
     }
   }
+  return inputs;
+}
 
+int run(const ModelChoice& choice, const RunCommandOptions& options) {
+  const Model model = Model::load(choice.path, choice.options);
+  const NamedTensors inputs = read_feeds(model, choice, options.feeds);
   for (const std::string& init : options.init) {
     model.run(inputs, {}, {.signature = choice.signature, .targets = {init}});
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/watcher.h"
+#include "runtime/trace.h"
 
 namespace tailrace {
 namespace {
@@ -45,6 +46,7 @@ Execution::Execution(const Plan& plan, Store& store, DerivedValues& derived,
 void Execution::run(Tensors feeds, std::span<Tensor> results, const Deadline& deadline) {
   context_.deadline = deadline;
   context_.watcher = Watcher::current();
+  trace_ = Trace::current();
   try {
     drop_stale_pins();
     Tensor* slot = slots_.data() + plan_.pins.size();
@@ -138,7 +140,11 @@ inline bool Execution::run_step(int index, const bool* expiring) {
   try {
     switch (step.kind) {
       case Step::Kind::kKernel:
-        run_kernel(step, state, expiring);
+        if (trace_ != nullptr) [[unlikely]] {
+          trace_->record(step, inputs, outputs, [&] { run_kernel(step, state, expiring); });
+        } else {
+          run_kernel(step, state, expiring);
+        }
         return !std::exchange(context_.is_blocked, false);
       case Step::Kind::kSwitch:
         pass(*inputs[0], expiring[0], outputs[chosen_way(*inputs[1], step.num_outputs)]);
@@ -247,6 +253,7 @@ std::vector<Tensor> Execution::advance(std::span<const int> feed_indices, Tensor
                                        const Deadline& deadline) {
   context_.deadline = deadline;
   context_.watcher = Watcher::current();
+  trace_ = Trace::current();
   if (!staged_) staged_ = backlog_of(0, static_cast<int>(plan_.steps.size()));
   // Copies, since the caller may change a feed before the stage that reads it.
   for (int i = 0; i < feeds.size(); ++i)

@@ -5,6 +5,8 @@
 
 namespace tailrace {
 
+class Trace;
+
 /// Follows a plan, one run at a time, on the caller's thread. It owns all that a run changes: the
 /// slots, the buffers and the specialised kernels. These carry over, so later runs are cheap.
 class Execution {
@@ -55,6 +57,7 @@ class Execution {
   const Plan& plan_;
   DerivedValues& derived_;
   RunContext context_;
+  Trace* trace_ = nullptr;
   std::vector<Tensor> slots_;
   std::vector<StepState> states_;
   std::vector<uint8_t> was_live_;  // By step.

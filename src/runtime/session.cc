@@ -16,6 +16,7 @@ SessionOptions SessionOptions::from_config_proto(std::string_view config) {
   // Steps run one after another on the caller's thread, which meets any limit on inter-op threads.
   return {.threads = std::max(message.intra_op_parallelism_threads(), 0),
           .timeout = std::chrono::milliseconds(message.operation_timeout_in_ms()),
+          .optimize = !message.graph_options().rewrite_options().disable_meta_optimizer(),
           .cpu_devices = cpus != message.device_count().end() ? cpus->second : 1};
 }
 

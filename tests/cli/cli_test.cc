@@ -49,6 +49,20 @@ TEST_F(Cli, LabelsTheDemosPictures) {
   }
 }
 
+TEST_F(Cli, BenchMakesUpInputsAndShowsWhereTheTimeGoes) {
+  const std::string command = "bench $DEMO/fashion.pb --seconds 0.01 ";
+  const Outcome fused = tailrace(command + "--shape image=3,28,28,1 --trace $T/trace.json");
+  EXPECT_EQ(fused.exit_code, 0) << fused.err;
+  for (const char* text : {"float32[3,28,28,1]", "median", "GFLOP/s", "_FusedProduct"}) {
+    EXPECT_NE(fused.out.find(text), std::string::npos) << text << " is not in " << fused.out;
+  }
+  EXPECT_NE(read_file(folder / "trace.json").find(R"("name":"Softmax")"), std::string::npos);
+  const Outcome plain = tailrace(command + "--no-rewrites --by-node");
+  EXPECT_NE(plain.out.find("[1,28,28,1]"), std::string::npos) << plain.out;
+  EXPECT_EQ(plain.out.find("_Fused"), std::string::npos) << plain.out;
+  expect_failure(command + "--shape image=5", "the input 'image' takes");
+}
+
 TEST_F(Cli, ReadsLabelsHoweverTheyWereSaved) {
   const std::string arguments = "label $DEMO/fashion.pb $DEMO/bag.png --top 10 --labels ";
   const std::string clean = tailrace(arguments + "$DEMO/labels.txt").out;
