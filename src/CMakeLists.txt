@@ -22,7 +22,7 @@ tailrace_layer(simd PkgConfig::Highway)
 tailrace_layer(tensor)
 tailrace_layer(formats tailrace_messages ZLIB::ZLIB JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::Zip
                PkgConfig::Utf8proc ${LEVELDB_LIBRARY} ${SNAPPY_LIBRARY} ${ISAL_LIBRARY})
-tailrace_layer(graph tailrace_messages)
+tailrace_layer(graph tailrace_messages ${FARMHASH_LIBRARY})
 tailrace_layer(ops tailrace_messages Eigen3::Eigen PkgConfig::RE2 PkgConfig::Utf8proc
                ${FARMHASH_LIBRARY} ${HIGHWAYHASH_LIBRARY})
 tailrace_layer(compile)

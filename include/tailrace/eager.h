@@ -61,6 +61,8 @@ class Context {
   void sync();
 
  private:
+  friend class ContextState;
+
   std::shared_ptr<ContextState> state_;
 };
 

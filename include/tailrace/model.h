@@ -21,6 +21,8 @@ using NamedTensors = std::map<std::string, Tensor>;
 struct Signature {
   std::map<std::string, Output> inputs;
   std::map<std::string, Output> outputs;
+  /// What is fed to an input that a call leaves out.
+  NamedTensors defaults = {};
 };
 
 struct LoadOptions {

@@ -96,9 +96,28 @@ void FunctionLibrary::add(std::shared_ptr<const proto::FunctionDef> definition) 
   by_name_[function->type().name()] = function.get();
 }
 
-const OpType* FunctionLibrary::find_type(std::string_view name) const {
+void FunctionLibrary::remove(std::string_view name) {
+  const auto found = std::ranges::find_if(
+      functions_, [&](const auto& function) { return function->type().name() == name; });
+  if (found == functions_.end()) fail(Code::kNotFound, "there is no function named '{}'", name);
+  removed_.push_back(*found);
+  functions_.erase(found);
+  by_name_.erase(name);
+}
+
+const Function* FunctionLibrary::find(std::string_view name) const {
   const auto found = by_name_.find(name);
-  return found != by_name_.end() ? &found->second->type() : find_op(name);
+  return found != by_name_.end() ? found->second : nullptr;
+}
+
+const OpType* FunctionLibrary::find_type(std::string_view name) const {
+  const Function* function = find(name);
+  return function != nullptr ? &function->type() : find_op(name);
+}
+
+const OpType& FunctionLibrary::type_named(std::string_view name) const {
+  const Function* function = find(name);
+  return function != nullptr ? function->type() : op_named(name);
 }
 
 const FunctionBody& FunctionLibrary::body(const FunctionName& function) const {

@@ -48,8 +48,15 @@ class FunctionLibrary {
   /// Adding the same definition again does nothing. Throws if the name has another.
   void add(std::shared_ptr<const proto::FunctionDef> definition);
 
+  /// Frees the name. The function itself lasts, for the nodes that call it. Throws NOT_FOUND.
+  void remove(std::string_view name);
+
+  /// Null if there is no function of that name.
+  const Function* find(std::string_view name) const;
   /// The function, or else the op, of that name; null if there is neither.
   const OpType* find_type(std::string_view name) const;
+  /// The same, but throws NOT_FOUND and suggests similar names.
+  const OpType& type_named(std::string_view name) const;
   /// Throws NOT_FOUND.
   const FunctionBody& body(const FunctionName& function) const;
 
@@ -58,6 +65,7 @@ class FunctionLibrary {
 
  private:
   std::vector<std::shared_ptr<const Function>> functions_;
+  std::vector<std::shared_ptr<const Function>> removed_;
   std::map<std::string_view, const Function*> by_name_;
 };
 

@@ -15,8 +15,7 @@ Value value_of(const Output& output) { return GraphState::of(output.operation).v
 }  // namespace
 
 std::unique_ptr<Node> make_node_in(const GraphState& graph, const OperationSpec& spec) {
-  const OpType* known = graph.library().find_type(spec.type);
-  const OpType& type = known != nullptr ? *known : op_named(spec.type);
+  const OpType& type = graph.library().type_named(spec.type);
   const OpSignature& signature = type.signature();
   require(spec.inputs.size() == signature.inputs.size(), "it takes {} inputs, but is given {}",
           signature.inputs.size(), spec.inputs.size());

@@ -44,6 +44,8 @@ Attrs take_special_attrs(proto::NodeDef& node, int producer, const std::string& 
   return attrs;
 }
 
+}  // namespace
+
 void export_node(const Node& node, proto::NodeDef& message) {
   if (node.source) message = *node.source;
   message.set_name(node.name);
@@ -58,8 +60,6 @@ void export_node(const Node& node, proto::NodeDef& message) {
     if (!message.attr().contains(name)) to_proto(value, (*message.mutable_attr())[name]);
   }
 }
-
-}  // namespace
 
 GraphState::GraphState() = default;
 GraphState::~GraphState() = default;
@@ -115,12 +115,31 @@ void GraphState::import(const std::shared_ptr<proto::GraphDef>& message,
   remainder_->mutable_versions()->set_producer(oldest);
 }
 
-void GraphState::export_to(proto::GraphDef& message) const {
+void GraphState::export_remainder_to(proto::GraphDef& message) const {
   if (remainder_) {
     message = *remainder_;
   } else {
     message.mutable_versions()->set_producer(kProducer);
   }
+}
+
+void GraphState::note_gradient(const std::string& function, const std::string& gradient) {
+  auto remainder = std::make_unique<proto::GraphDef>();
+  export_remainder_to(*remainder);
+  for (const auto& noted : remainder->library().gradient()) {
+    if (noted.function_name() != function) continue;
+    require(noted.gradient_func() == gradient, "the function '{}' already has the gradient '{}'",
+            function, noted.gradient_func());
+    return;
+  }
+  auto& note = *remainder->mutable_library()->add_gradient();
+  note.set_function_name(function);
+  note.set_gradient_func(gradient);
+  remainder_ = std::move(remainder);
+}
+
+void GraphState::export_to(proto::GraphDef& message) const {
+  export_remainder_to(message);
   for (const auto& node : nodes_) export_node(*node, *message.add_node());
   proto::FunctionDefLibrary& library = *message.mutable_library();
   for (const auto& function : library_.functions())

@@ -69,6 +69,10 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   /// Consumes the message: large constants are moved out of it.
   void import(const std::shared_ptr<proto::GraphDef>& message, const ImportOptions& options);
   void export_to(proto::GraphDef& message) const;
+  /// All of an export but its nodes and functions.
+  void export_remainder_to(proto::GraphDef& message) const;
+  /// For exports alone. Throws if the function is noted to have another gradient.
+  void note_gradient(const std::string& function, const std::string& gradient);
 
   /// By owner: what to tell, under the lock, of nodes that are about to be removed.
   std::map<const void*, std::function<void(const std::vector<Node*>&)>> removal_observers;
@@ -83,12 +87,14 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   std::vector<std::shared_ptr<const BoundOp>> retired_ops_;
   std::unordered_map<std::string_view, Node*> by_name_;
   std::unordered_map<std::string, int> last_suffix_;
-  /// All of the imported GraphDefs but their nodes and functions; null before the first import.
+  /// All of the imported GraphDefs but their nodes and functions; null if there is none.
   std::unique_ptr<proto::GraphDef> remainder_;
 };
 
 /// A node that is not yet in the graph, as make_node gives, but with no name.
 std::unique_ptr<Node> make_node_in(const GraphState& graph, const OperationSpec& spec);
+
+void export_node(const Node& node, proto::NodeDef& message);
 
 /// A GraphDef from its binary or text form. The error says so if the bytes are some other kind of
 /// model file.

@@ -29,6 +29,22 @@ const Registry& registry() {
   return *kRegistry;
 }
 
+// Kept apart from the built-in ops, so that looking one of those up takes no lock.
+struct Added {
+  std::mutex mutex;
+  std::map<std::string_view, const OpType*> types;
+};
+
+Added& added() {
+  static auto* const kAdded = new Added;
+  return *kAdded;
+}
+
+const OpType* find_builtin(std::string_view name) {
+  const auto found = registry().find(name);
+  return found != registry().end() ? &found->second : nullptr;
+}
+
 }  // namespace
 
 OpType::OpType(const OpCode& code, std::string_view text)
@@ -42,9 +58,22 @@ const OpSignature& OpType::signature() const {
   return signature_;
 }
 
+void add_op(const OpType& type) {
+  const std::lock_guard lock(added().mutex);
+  const auto found = added().types.find(type.name());
+  const OpType* known = found != added().types.end() ? found->second : find_builtin(type.name());
+  if (known != nullptr && known->runs()) {
+    fail(Code::kAlreadyExists, "there is already an op named '{}'", type.name());
+  }
+  added().types[type.name()] = &type;
+}
+
 const OpType* find_op(std::string_view name) {
-  const auto found = registry().find(name);
-  return found != registry().end() ? &found->second : nullptr;
+  const OpType* builtin = find_builtin(name);
+  if (builtin != nullptr && builtin->runs()) return builtin;
+  const std::lock_guard lock(added().mutex);
+  const auto found = added().types.find(name);
+  return found != added().types.end() ? found->second : builtin;
 }
 
 const OpType& op_named(std::string_view name) {
@@ -55,9 +84,13 @@ const OpType& op_named(std::string_view name) {
 }
 
 std::vector<const OpType*> public_ops() {
+  std::unique_lock lock(added().mutex);
+  auto types = added().types;
+  lock.unlock();
+  for (const auto& [name, type] : registry()) types.try_emplace(name, &type);
   std::vector<const OpType*> ops;
-  for (const auto& [name, type] : registry()) {
-    if (!name.starts_with('_')) ops.push_back(&type);
+  for (const auto& [name, type] : types) {
+    if (!name.starts_with('_')) ops.push_back(type);
   }
   return ops;
 }

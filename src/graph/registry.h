@@ -33,6 +33,10 @@ class OpType {
 std::vector<OpTable> builtin_op_tables();
 std::string_view declared_op_signatures();
 
+/// Adds an op while the process runs; `type` must never be destroyed. It may take the place of one
+/// that only has a signature. Throws ALREADY_EXISTS if an op of that name runs.
+void add_op(const OpType& type);
+
 /// Null if there is none of that name. What is returned lasts for the life of the process.
 const OpType* find_op(std::string_view name);
 /// Throws NOT_FOUND, and suggests similar names.

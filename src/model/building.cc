@@ -44,8 +44,7 @@ class OpBuilder {
     // As in TensorFlow, the constants for literals are named under the operation.
     const std::string full_name = building.open_scope(name.empty() ? type_name : name);
     try {
-      const OpType* known = building.graph.library().find_type(type_name);
-      const OpType& type = known != nullptr ? *known : op_named(type_name);
+      const OpType& type = building.graph.library().type_named(type_name);
       const std::vector<Parameter>& parameters = type.signature().inputs;
       require(inputs.size() == parameters.size(), "it takes {} inputs, but is given {}",
               parameters.size(), inputs.size());

@@ -89,6 +89,9 @@ void add_signatures(const Graph& graph, const std::map<std::string, Signature>& 
       GraphState::of(graph).value_of(output);
       describe(output, (*definition.mutable_outputs())[key]);
     }
+    for (const auto& [key, value] : signature.defaults) {
+      to_proto(value, (*definition.mutable_defaults())[key]);
+    }
   }
 }
 

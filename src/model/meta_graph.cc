@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "formats/checkpoint.h"
 #include "formats/message.h"
+#include "formats/tensor_proto.h"
 #include "model/meta_collections.h"
 #include "ops/state/variable.h"
 #include "runtime/session_state.h"
@@ -228,6 +229,9 @@ std::map<std::string, Signature> signatures_of(const proto::MetaGraphDef& meta,
       }
       for (const auto& [key, info] : definition.outputs()) {
         add_tensors(key, info, graph, signature.outputs);
+      }
+      for (const auto& [key, value] : definition.defaults()) {
+        if (signature.inputs.contains(key)) signature.defaults[key] = from_proto(value);
       }
     } catch (const Error&) {
       continue;  // Exporters leave signatures whose tensors they stripped. The others still work.

@@ -15,27 +15,28 @@ std::string quoted_keys(const Map& map) {
   return keys.empty() ? "none" : joined(keys);
 }
 
+using Signatures = std::map<std::string, Signature>;
+
 // With several signatures and none chosen, names are still found in the graph.
-const Signature* signature_if_any(const Model& model, std::string_view name) {
-  const auto& all = model.signatures();
+const Signature* signature_if_any(const Signatures& all, std::string_view name) {
   const bool is_open = name.empty() && all.size() != 1 && !all.contains("serving_default");
-  return is_open ? nullptr : &model.signature(name);
+  return is_open ? nullptr : &signature_named(all, name);
 }
 
-Output find_tensor(const Model& model, std::string_view name, std::string_view signature_name,
+Output find_tensor(const Graph& graph, const Signatures& signatures, std::string_view name,
+                   std::string_view signature_name,
                    std::map<std::string, Output> Signature::* side) {
-  const Signature* signature = signature_if_any(model, signature_name);
+  const Signature* signature = signature_if_any(signatures, signature_name);
   if (signature != nullptr) {
     const auto found = (signature->*side).find(std::string(name));
     if (found != (signature->*side).end()) return found->second;
   }
   try {
-    return model.graph().output(name);
+    return graph.output(name);
   } catch (const Error& error) {
     if (error.code() != Code::kNotFound) throw;
     if (signature == nullptr) {
-      fail(error.code(), "{} (or choose a signature: {})", error.what(),
-           quoted_keys(model.signatures()));
+      fail(error.code(), "{} (or choose a signature: {})", error.what(), quoted_keys(signatures));
     }
     fail(error.code(), "{} (the model's {} are {})", error.what(),
          side == &Signature::inputs ? "inputs" : "outputs", quoted_keys(signature->*side));
@@ -48,6 +49,15 @@ void check_feed(const std::string& name, const Output& input, const Tensor& valu
       (is_declared && !compatible(input.shape(), value.shape()))) {
     invalid("the input '{}' takes {}{}, but is given {}{}", name, input.dtype(), input.shape(),
             value.dtype(), value.shape());
+  }
+}
+
+void add_defaults(const Signature& signature, Feeds& feeds) {
+  for (const auto& [name, value] : signature.defaults) {
+    const Output& input = signature.inputs.at(name);
+    if (std::ranges::count(feeds, input, &Feeds::value_type::first) == 0) {
+      feeds.emplace_back(input, value);
+    }
   }
 }
 
@@ -103,32 +113,44 @@ const Signature& Model::signature(std::string_view name) const {
 }
 
 Output Model::input(std::string_view name, std::string_view signature) const {
-  return find_tensor(*this, name, signature, &Signature::inputs);
+  return find_tensor(graph(), signatures(), name, signature, &Signature::inputs);
 }
 
 Output Model::output(std::string_view name, std::string_view signature) const {
-  return find_tensor(*this, name, signature, &Signature::outputs);
+  return find_tensor(graph(), signatures(), name, signature, &Signature::outputs);
 }
 
 NamedTensors Model::run(const NamedTensors& inputs, const std::vector<std::string>& outputs,
                         const CallOptions& options) const {
-  const std::string& signature = options.signature;
+  return run_by_name(session_, signatures(), inputs, outputs, options);
+}
+
+NamedTensors run_by_name(Session session, const Signatures& signatures, const NamedTensors& inputs,
+                         const std::vector<std::string>& outputs, const CallOptions& options) {
+  const Graph graph = session.graph();
+  const auto find = [&](std::string_view name, auto side) {
+    return find_tensor(graph, signatures, name, options.signature, side);
+  };
   Feeds feeds;
   for (const auto& [name, value] : inputs) {
-    feeds.emplace_back(input(name, signature), value);
+    feeds.emplace_back(find(name, &Signature::inputs), value);
     check_feed(name, feeds.back().first, value);
+  }
+  if (const Signature* signature = signature_if_any(signatures, options.signature)) {
+    add_defaults(*signature, feeds);
   }
   std::vector<std::string> names = outputs;
   if (names.empty() && options.targets.empty()) {
-    check_nothing_is_missing(this->signature(signature), feeds);
-    for (const auto& [name, tensor] : this->signature(signature).outputs) names.push_back(name);
+    const Signature& signature = signature_named(signatures, options.signature);
+    check_nothing_is_missing(signature, feeds);
+    for (const auto& [name, tensor] : signature.outputs) names.push_back(name);
   }
   std::vector<Output> fetches;
-  for (const std::string& name : names) fetches.push_back(output(name, signature));
+  for (const std::string& name : names) fetches.push_back(find(name, &Signature::outputs));
   std::vector<Operation> targets;
-  for (const std::string& name : options.targets) targets.push_back(graph().operation(name));
+  for (const std::string& name : options.targets) targets.push_back(graph.operation(name));
 
-  std::vector<Tensor> values = session().run(feeds, fetches, targets, options.run);
+  std::vector<Tensor> values = session.run(feeds, fetches, targets, options.run);
   NamedTensors results;
   for (size_t i = 0; i < names.size(); ++i) results[names[i]] = std::move(values[i]);
   return results;

@@ -35,5 +35,9 @@ class ModelFile {
 /// As Model::signature.
 const Signature& signature_named(const std::map<std::string, Signature>& signatures,
                                  std::string_view name);
+/// As Model::run.
+NamedTensors run_by_name(Session session, const std::map<std::string, Signature>& signatures,
+                         const NamedTensors& inputs, const std::vector<std::string>& outputs,
+                         const CallOptions& options);
 
 }  // namespace tailrace

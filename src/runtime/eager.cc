@@ -105,8 +105,7 @@ class ContextState {
   std::shared_ptr<const BoundOp> bind(std::string_view name,
                                       const std::vector<TensorHandle>& inputs, Attrs attrs) const {
     const auto lock = GraphState::of(graph_).lock();
-    const OpType* known = GraphState::of(graph_).library().find_type(name);
-    const OpType& type = known != nullptr ? *known : op_named(name);
+    const OpType& type = GraphState::of(graph_).library().type_named(name);
     std::vector<DType> dtypes;
     std::vector<Fact> facts;
     for (const TensorHandle& input : inputs)
