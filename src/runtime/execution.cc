@@ -27,7 +27,7 @@ int chosen_way(const Tensor& choice, int ways) {
 }  // namespace
 
 Execution::Execution(const Plan& plan, Store& store, DerivedValues& derived,
-                     const std::atomic<bool>& cancelled)
+                     const std::atomic<bool>& cancelled, Host& host)
     : plan_(plan),
       derived_(derived),
       slots_(plan.num_slots),
@@ -36,6 +36,7 @@ Execution::Execution(const Plan& plan, Store& store, DerivedValues& derived,
       pin_stamps_(plan.pins.size()) {
   context_.store = &store;
   context_.cancelled = &cancelled;
+  context_.host = &host;
   for (size_t i = 0; i < states_.size(); ++i) {
     const Step& step = plan.steps[i];
     for (const int slot : step.inputs) states_[i].inputs.push_back(&slots_[slot]);

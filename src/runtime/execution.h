@@ -13,7 +13,7 @@ class Execution {
  public:
   /// The arguments must outlive it.
   Execution(const Plan& plan, Store& store, DerivedValues& derived,
-            const std::atomic<bool>& cancelled);
+            const std::atomic<bool>& cancelled, Host& host);
 
   /// One tensor for each feed and for each fetch of the plan. The results share no memory with
   /// anything. After a throw it can run again.

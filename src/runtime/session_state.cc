@@ -186,7 +186,7 @@ Plan SessionState::plan(const Request& request) {
 }
 
 std::unique_ptr<Execution> SessionState::new_execution(const Plan& plan) {
-  return std::make_unique<Execution>(plan, store_, derived_, is_closed_);
+  return std::make_unique<Execution>(plan, store_, derived_, is_closed_, functions_);
 }
 
 Deadline SessionState::deadline(const RunOptions& options) const {
@@ -200,6 +200,7 @@ void SessionState::close() {
   run_ended_.wait(lock, [&] { return runs_ == 0; });
   by_hash_.clear();
   cache_.clear();
+  functions_.clear();
   store_.clear();
   pool_.reset();
 }

@@ -8,6 +8,7 @@
 #include "base/thread_pool.h"
 #include "graph/graph_state.h"
 #include "runtime/execution.h"
+#include "runtime/function_host.h"
 #include "tailrace/session.h"
 
 namespace tailrace {
@@ -74,6 +75,7 @@ class SessionState {
   std::shared_ptr<ThreadPool> pool_;
   Store store_;
   DerivedValues derived_{store_};
+  FunctionHost functions_{graph(), store_, derived_, options_.optimize};
   std::atomic<bool> is_closed_{false};
 
   std::mutex mutex_;
