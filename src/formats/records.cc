@@ -1,7 +1,5 @@
 #include "formats/records.h"
 
-#include <algorithm>
-
 #include "formats/bytes.h"
 #include "formats/checksum.h"
 
@@ -30,29 +28,12 @@ void append_record(std::string& bytes, std::string_view record) {
 }
 
 RecordReader::RecordReader(std::string path, Compression compression)
-    : file_(std::move(path)), inflater_(compression) {}
-
-// Fewer bytes at the end of the file. Memory grows with what is there, not with what is claimed.
-std::string RecordReader::take(uint64_t count) {
-  std::string bytes;
-  while (true) {
-    inflater_.read(unread_, bytes, count - bytes.size());
-    if (bytes.size() == count) return bytes;
-    if (file_offset_ == file_.size()) {
-      inflater_.check_complete();
-      return bytes;
-    }
-    buffer_.resize(std::min<uint64_t>(kBufferSize, file_.size() - file_offset_));
-    file_.read(file_offset_, std::as_writable_bytes(std::span(buffer_)));
-    file_offset_ += buffer_.size();
-    unread_ = buffer_;
-  }
-}
+    : stream_(std::move(path), compression) {}
 
 std::optional<std::string> RecordReader::read_record() {
-  const std::string length = take(sizeof(uint64_t));
+  const std::string length = stream_.take(sizeof(uint64_t));
   if (length.empty()) return std::nullopt;
-  if (!matches(length, take(sizeof(uint32_t)))) {
+  if (!matches(length, stream_.take(sizeof(uint32_t)))) {
     fail(Code::kDataLoss, "the length fails its checksum{}",
          records_read_ == 0 ? "; is this a TFRecord file, and is the compression type right?" : "");
   }
@@ -60,8 +41,8 @@ std::optional<std::string> RecordReader::read_record() {
   if (size > kDecompressedLimit) {
     fail(Code::kResourceExhausted, "its {} bytes are past the limit of 2 GB", size);
   }
-  std::string record = take(size);
-  if (!matches(record, take(sizeof(uint32_t)))) {
+  std::string record = stream_.take(size);
+  if (!matches(record, stream_.take(sizeof(uint32_t)))) {
     fail(Code::kDataLoss, "the contents fail their checksum");
   }
   ++records_read_;
@@ -72,7 +53,7 @@ std::optional<std::string> RecordReader::next() {
   try {
     return read_record();
   } catch (...) {
-    rethrow_within(fmt::format("record {} of '{}'", records_read_, file_.path()));
+    rethrow_within(fmt::format("record {} of '{}'", records_read_, stream_.path()));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "formats/compression.h"
+#include "formats/input_stream.h"
 
 // TFRecord files, which are also the container of event files.
 
@@ -23,14 +24,9 @@ class RecordReader {
   std::optional<std::string> next();
 
  private:
-  std::string take(std::uint64_t count);
   std::optional<std::string> read_record();
 
-  InputFile file_;
-  Inflater inflater_;
-  std::uint64_t file_offset_ = 0;
-  std::string buffer_;
-  std::string_view unread_;  // The end of buffer_.
+  InputStream stream_;
   std::int64_t records_read_ = 0;
 };
 

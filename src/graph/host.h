@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/call.h"
+#include "tailrace/attr.h"
 
 namespace tailrace {
 

@@ -12,6 +12,7 @@ OpTables array_family();
 OpTables audio_family();
 OpTables container_family();
 OpTables core_family();
+OpTables data_family();
 OpTables image_family();
 OpTables io_family();
 OpTables linalg_family();

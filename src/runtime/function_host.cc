@@ -149,7 +149,8 @@ std::vector<Tensor> FunctionHost::call(const FunctionName& function, Tensors arg
     callee->idle.pop_back();
   }
   if (!execution) {
-    execution = std::make_unique<Execution>(callee->plan, store_, derived_, *caller.cancelled, *this);
+    execution =
+        std::make_unique<Execution>(callee->plan, store_, derived_, *caller.cancelled, *this);
   }
   std::vector<Tensor> results(callee->plan.fetches.size());
   execution->run(arguments, results, caller.deadline);
