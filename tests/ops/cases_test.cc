@@ -82,7 +82,9 @@ TEST(Coverage, EveryOpThatRunsHasATest) {
     }
   }
   std::string sources;
-  for (const std::string& path : test_files(".cc")) sources += contents(path);
+  for (const char* ending : {".cc", ".h"}) {
+    for (const std::string& path : test_files(ending)) sources += contents(path);
+  }
 
   std::string untested;
   for (const std::string& op : runnable_op_names()) {
