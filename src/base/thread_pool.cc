@@ -24,7 +24,10 @@ namespace {
 constexpr auto kSpinTime = std::chrono::microseconds(200);
 // More ranges than threads, so that a thread that is held up does not hold up the job.
 constexpr int64_t kRangesPerThread = 4;
+// A worker that has done its share looks at this many others. On many cores, all would be too many.
+constexpr size_t kNeighboursHelped = 4;
 constexpr size_t kCacheLine = 64;
+constexpr size_t kClosureBytes = 768;
 
 thread_local ThreadPool* current_pool = nullptr;
 
@@ -56,9 +59,16 @@ bool spin_until(const Ready& ready) {
 
 }  // namespace
 
+// Between cores that share no cache, each line that changes hands costs a few hundred nanoseconds.
+// So a job is one line that the caller writes, and each thread has one line for its share.
 class ThreadPool::Crew {
  public:
-  explicit Crew(int threads) : shares_(threads) {
+  using Task = FunctionRef<void(int64_t)>;
+  /// The low bits of a share's claims count its tasks.
+  static constexpr int kCountBits = 16;
+  static constexpr int64_t kMostTasks = (1 << kCountBits) - 1;
+
+  explicit Crew(int threads) : shares_(threads), expected_(threads) {
     static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
     static_cast<void>(kRegistered);
   }
@@ -67,60 +77,78 @@ class ThreadPool::Crew {
 
   ~Crew() {
     stopping_ = true;
-    announce();
+    announce(nullptr, 0);
     for (std::thread& worker : workers_) worker.join();
   }
 
   bool is_from_before_fork() const { return generation_ != fork_generation; }
 
   // Returns false, having done nothing, if another caller's job is in progress.
-  bool try_run(int64_t count, FunctionRef<void(int64_t)> task) {
+  bool try_run(int64_t count, Task task) {
     const std::unique_lock one_job(job_mutex_, std::try_to_lock);
     if (!one_job) return false;
     if (workers_.empty()) start_workers();
 
-    const auto threads = std::ssize(shares_);
-    for (int64_t i = 0; i < threads; ++i) {
-      shares_[i].next.store(ceil_div(count * i, threads), std::memory_order_relaxed);
-      shares_[i].end = ceil_div(count * (i + 1), threads);
+    // The caller goes through every share, so it never waits for a worker that is still waking up.
+    const Job job{announce(&task, count), &task, count};
+    for (size_t i = 0; i < shares_.size(); ++i) work(job, i);
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      expected_[i].done += first_task(count, i + 1) - first_task(count, i);
+      const auto is_done = [&] { return shares_[i].done == expected_[i].done; };
+      while (!spin_until(is_done)) std::this_thread::yield();
     }
-    task_ = &task;
-    announce();
-    work(task, 0);
-
-    // Only the workers that joined are waited for, never one that is still waking up.
-    task_ = nullptr;
-    while (!spin_until([&] { return joined_ == 0; })) std::this_thread::yield();
-    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (failed_) {
+      failed_ = false;
+      std::rethrow_exception(std::exchange(failure_, nullptr));
+    }
     return true;
   }
 
  private:
-  struct alignas(kCacheLine) Share {
-    std::atomic<int64_t> next{0};
-    int64_t end = 0;
+  struct Job {
+    uint64_t number;
+    const Task* task;
+    int64_t count;
   };
+  struct alignas(kCacheLine) Share {
+    std::atomic<uint64_t> claims{0};  // The last job that it had a task of, and how many.
+    std::atomic<int64_t> done{0};     // In all jobs.
+  };
+  struct alignas(kCacheLine) Expected {
+    int64_t done = 0;
+  };
+
+  int64_t first_task(int64_t count, size_t share) const {
+    return ceil_div(count * static_cast<int64_t>(share), std::ssize(shares_));
+  }
 
   void start_workers() {
     for (size_t i = 1; i < shares_.size(); ++i) {
       try {
-        workers_.emplace_back([this, i, seen = job_number_.load()] { serve(i, seen); });
+        workers_.emplace_back([this, i, seen = number_.load()] { serve(i, seen); });
       } catch (const std::system_error&) {
         return;  // At the process's thread limit. The others take over the missing shares.
       }
     }
   }
 
-  void announce() {
-    ++job_number_;
-    if (sleepers_ == 0) return;
-    const std::lock_guard lock(sleep_mutex_);
-    wake_.notify_all();
+  // The number is odd while the rest is being written.
+  uint64_t announce(const Task* task, int64_t count) {
+    const uint64_t number = last_number_ += 2;
+    number_.store(number - 1, std::memory_order_relaxed);
+    task_.store(task, std::memory_order_release);
+    count_.store(count, std::memory_order_release);
+    number_ = number;
+    if (sleepers_ > 0) {
+      const std::lock_guard lock(sleep_mutex_);
+      wake_.notify_all();
+    }
+    return number;
   }
 
-  void serve(size_t own_share, uint64_t seen) {
+  void serve(size_t own, uint64_t seen) {
     const Scope scope(nullptr);
-    const auto has_news = [&] { return job_number_ != seen; };
+    const auto has_news = [&] { return number_ != seen; };
     while (!stopping_) {
       if (!spin_until(has_news)) {
         std::unique_lock lock(sleep_mutex_);
@@ -128,41 +156,58 @@ class ThreadPool::Crew {
         wake_.wait(lock, has_news);
         --sleepers_;
       }
-      seen = job_number_;
-      ++joined_;
-      if (const auto* task = task_.load()) work(*task, own_share);
-      --joined_;
-    }
-  }
-
-  void work(FunctionRef<void(int64_t)> task, size_t own_share) {
-    try {
-      for (size_t i = 0; i < shares_.size(); ++i) {
-        Share& share = shares_[(own_share + i) % shares_.size()];
-        while (share.next.load(std::memory_order_relaxed) < share.end) {
-          const int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
-          if (index < share.end) task(index);
-        }
+      const Job job{number_, task_, count_};
+      if (job.number % 2 != 0 || job.number != number_) continue;
+      seen = job.number;
+      if (first_task(job.count, own) == first_task(job.count, own + 1)) continue;
+      // A task's closures lie up the caller's stack, and would be fetched one after another.
+      for (size_t at = 0; at < kClosureBytes; at += kCacheLine) {
+        __builtin_prefetch(reinterpret_cast<const char*>(job.task) + at);
       }
-    } catch (...) {
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
+      const size_t threads = shares_.size();
+      const size_t helped = std::cmp_greater(job.count, threads) ? kNeighboursHelped : 0;
+      for (size_t i = 0; i <= helped && i < threads; ++i) work(job, (own + i) % threads);
     }
   }
 
+  // A job that has ended has no task left to claim, so a late worker never touches its closure.
+  void work(const Job& job, size_t index) {
+    Share& share = shares_[index];
+    const int64_t first = first_task(job.count, index);
+    const uint64_t none = job.number << kCountBits;
+    const uint64_t all = none + (first_task(job.count, index + 1) - first);
+    for (uint64_t seen = share.claims; std::max(seen, none) < all;) {
+      const uint64_t next = std::max(seen, none);
+      if (!share.claims.compare_exchange_weak(seen, next + 1)) continue;
+      try {
+        if (!failed_) (*job.task)(first + static_cast<int64_t>(next - none));
+      } catch (...) {
+        if (!failed_.exchange(true)) failure_ = std::current_exception();
+      }
+      ++share.done;
+      seen = next + 1;
+    }
+  }
+
+  // These seldom change.
   const int generation_ = fork_generation;
   std::vector<Share> shares_;
-  std::vector<std::thread> workers_;
-  std::mutex job_mutex_;
+  std::atomic<int> sleepers_{0};
+  std::atomic<bool> stopping_{false};
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
 
-  alignas(kCacheLine) std::atomic<uint64_t> job_number_{0};
-  std::atomic<const FunctionRef<void(int64_t)>*> task_{nullptr};
-  std::atomic<int> joined_{0};
-  std::atomic<int> sleepers_{0};
-  std::atomic<bool> stopping_{false};
+  // The caller's.
+  alignas(kCacheLine) std::mutex job_mutex_;
+  uint64_t last_number_ = 0;
+  std::vector<Expected> expected_;
+  std::vector<std::thread> workers_;
   std::mutex sleep_mutex_;
   std::condition_variable wake_;
+
+  alignas(kCacheLine) std::atomic<uint64_t> number_{0};
+  std::atomic<const Task*> task_{nullptr};
+  std::atomic<int64_t> count_{0};
 };
 
 ThreadPool::ThreadPool(int threads) : threads_(std::clamp(threads, 1, kMaxThreads)) {}
@@ -187,6 +232,12 @@ std::shared_ptr<ThreadPool> ThreadPool::shared(int threads) {
 }
 
 void ThreadPool::run(int64_t count, FunctionRef<void(int64_t)> task) {
+  if (count > Crew::kMostTasks) {
+    const int64_t half = count / 2;
+    run(half, task);
+    run(count - half, [&](int64_t i) { task(half + i); });
+    return;
+  }
   if (threads_ > 1 && count > 1) {
     Crew* crew = crew_;
     if (crew == nullptr || crew->is_from_before_fork()) {

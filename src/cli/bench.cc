@@ -14,7 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMostTimedRuns = 1'000'000;
-constexpr int kMostTracedRuns = 100;
+constexpr size_t kMostTracedRuns = 100;
 /// The shares of --seconds that go into warming up, and into traced runs.
 constexpr double kWarmingShare = 0.1;
 constexpr double kTracingShare = 0.3;
@@ -78,42 +78,55 @@ void print_latencies(FunctionRef<void()> run, double seconds) {
     run();
     times.push_back(seconds_since(before));
   }
-  std::ranges::sort(times);
+  std::sort(times.begin(), times.end());
   const auto at = [&](size_t percent) { return duration(times[times.size() * percent / 100]); };
   fmt::print("{} runs: least {}, median {}, 90% {}, 99% {}\n", times.size(), at(0), at(50), at(90),
              at(99));
 }
 
-void print_table(const std::vector<Trace::Event>& events, int runs, bool by_node) {
+// `ends` has the number of events after each run. A row's time is its median over the runs.
+void print_table(const std::vector<Trace::Event>& events, const std::vector<size_t>& ends,
+                 bool by_node) {
   struct Row {
+    double seconds() const { return times[times.size() / 2]; }
+
     std::string label;
-    double seconds = 0;
+    std::vector<double> times;
     double flops = 0;
-    int64_t steps = 0;
+    double steps = 0;
   };
   std::vector<Row> rows;
   std::map<std::string, size_t> row_of;
-  double total = 0;
-  for (const Trace::Event& event : events) {
+  const auto runs = static_cast<double>(ends.size());
+  for (size_t i = 0, run = 0; i < events.size(); ++i) {
+    const Trace::Event& event = events[i];
+    while (i >= ends[run]) ++run;
     const std::string label =
         by_node ? fmt::format("{} {} {}", event.op, event.node, joined(event.inputs, " "))
                 : event.op;
-    if (row_of.try_emplace(label, rows.size()).second) rows.push_back({label});
-    Row& row = rows[row_of[label]];
-    const double seconds = static_cast<double>(event.duration) * 1e-9;
-    row.seconds += seconds;
-    row.flops += event.flops;
-    ++row.steps;
-    total += seconds;
+    const auto [place, is_new] = row_of.try_emplace(label, rows.size());
+    if (is_new) rows.push_back({label, std::vector<double>(ends.size())});
+    Row& row = rows[place->second];
+    row.times[run] += static_cast<double>(event.duration) * 1e-9;
+    row.flops += event.flops / runs;
+    row.steps += 1 / runs;
+  }
+  double seconds = 0;
+  double flops = 0;
+  for (Row& row : rows) {
+    std::sort(row.times.begin(), row.times.end());
+    seconds += row.seconds();
+    flops += row.flops;
   }
   if (!by_node) std::ranges::stable_sort(rows, std::greater(), &Row::seconds);
   fmt::print("\n{:>10} {:>6} {:>6} {:>8}  Op\n", "Time", "Share", "Steps", "GFLOP/s");
   for (const Row& row : rows) {
-    fmt::print("{:>10} {:>5.1f}% {:>6} {:>8}  {}\n", duration(row.seconds / runs),
-               100 * row.seconds / total, row.steps / runs,
-               row.flops > 0 ? fmt::format("{:.1f}", row.flops / row.seconds * 1e-9) : "",
-               row.label);
+    const double rate = row.seconds() > 0 ? row.flops / row.seconds() * 1e-9 : 0;
+    fmt::print("{:>10} {:>5.1f}% {:>6.0f} {:>8}  {}\n", duration(row.seconds()),
+               100 * row.seconds() / seconds, row.steps,
+               rate > 0 ? fmt::format("{:.1f}", rate) : "", row.label);
   }
+  fmt::print("\n{:.4g} GFLOP in products and convolutions\n", flops * 1e-9);
 }
 
 std::string chrome_trace(std::span<const Trace::Event> events) {
@@ -161,17 +174,17 @@ int bench(const ModelChoice& choice, const BenchOptions& options) {
   print_latencies(run, options.seconds);
 
   Trace trace;  // NOLINT(misc-const-correctness): the runs write to it.
-  int runs = 0;
-  size_t before_last = 0;
+  std::vector<size_t> ends;
   const auto tracing = Clock::now();
   do {
-    before_last = trace.events().size();
     run();
-  } while (++runs < kMostTracedRuns && seconds_since(tracing) < options.seconds * kTracingShare &&
+    ends.push_back(trace.events().size());
+  } while (ends.size() < kMostTracedRuns &&
+           seconds_since(tracing) < options.seconds * kTracingShare &&
            2 * trace.events().size() < Trace::kMostEvents);
-  print_table(trace.events(), runs, options.by_node);
+  print_table(trace.events(), ends, options.by_node);
   if (!options.trace.empty()) {
-    write_file(options.trace, chrome_trace(std::span(trace.events()).subspan(before_last)));
+    write_file(options.trace, chrome_trace(std::span(trace.events()).first(ends[0])));
   }
   return 0;
 }

@@ -57,10 +57,7 @@ class Hoisting {
   }
 
   bool is_read_only(const VariableState* variable) const {
-    // A fed handle could be that of any variable.
-    const auto is_handle = [](Value feed) { return feed.dtype() == kResource; };
-    return variable != nullptr && !written_.contains(variable) &&
-           std::ranges::none_of(draft_.feeds, is_handle);
+    return variable != nullptr && !written_.contains(variable) && !feeds_a_handle_;
   }
 
   // What is computed only to be stored in a variable or table would be kept twice if it were
@@ -167,6 +164,8 @@ class Hoisting {
   Draft& draft_;
   Store& store_;
   bool folds_;
+  // Which could be that of any variable.
+  bool feeds_a_handle_ = std::ranges::count(draft_.feeds, kResource, &Value::dtype) > 0;
   std::unordered_set<const VariableState*> written_;
   std::unordered_set<const Node*> initializers_;
   std::vector<Node*> guards_;

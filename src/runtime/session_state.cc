@@ -23,6 +23,14 @@ size_t hash_of(const SessionState::RequestView& request) {
   return hash;
 }
 
+// Threads are numbered as they first come.
+size_t thread_number() {
+  static std::atomic<size_t> threads{0};
+  thread_local size_t number = 0;
+  if (number == 0) number = ++threads;
+  return number;
+}
+
 }  // namespace
 
 void check_feeds(std::span<const Value> feeds, Tensors fed) {
@@ -38,6 +46,11 @@ bool SessionState::Prepared::serves(const RequestView& view) const {
   return std::ranges::equal(request.feeds, view.feeds) &&
          std::ranges::equal(request.fetches, view.fetches) &&
          std::ranges::equal(request.targets, view.targets);
+}
+
+void SessionState::Lane::leave() {
+  is_taken = 0;
+  is_taken.notify_all();
 }
 
 // Counts a run as in progress, and lends it an Execution.
@@ -95,6 +108,13 @@ void SessionState::check_open() const {
 
 void SessionState::forget(const std::vector<Node*>& removed) {
   const std::lock_guard lock(mutex_);
+  ++removals_;
+  for (Lane& lane : lanes_) {
+    if (!lane.try_enter()) continue;
+    lane.execution.reset();
+    lane.prepared.reset();
+    lane.leave();
+  }
   by_hash_.clear();
   cache_.clear();
   for (const Node* node : removed) {
@@ -130,6 +150,7 @@ void SessionState::forget(Cache::iterator entry) {
 
 std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView& request,
                                                               size_t hash) {
+  const ThreadPool::Scope scope(pool_.get());
   // Plans are made one at a time, so callers that race for the same one find it made.
   const auto graph_lock = graph().lock();
   if (const std::lock_guard lock(mutex_); auto known = find_prepared(request, hash)) return known;
@@ -149,16 +170,51 @@ std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView&
   return prepared;
 }
 
+bool SessionState::is_ready(const Lane& lane, const RequestView& request) const {
+  return lane.execution && !is_closed_ && lane.removals == removals_ &&
+         lane.prepared->reshaped_variables == VariableState::reshapings() &&
+         lane.prepared->serves(request);
+}
+
+// Threads that call one after another then share one set of buffers.
+std::unique_ptr<Execution> SessionState::spare_execution(const Prepared& prepared) {
+  for (Lane& lane : lanes_) {
+    if (!lane.try_enter()) continue;
+    auto found = lane.prepared.get() == &prepared ? std::move(lane.execution) : nullptr;
+    lane.leave();
+    if (found) return found;
+  }
+  return new_execution(prepared.plan);
+}
+
 void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor> results,
                        const RunOptions& options) {
   const Deadline limit = deadline(options);
+  Lane& own = lanes_[thread_number() % kLanes];
+  const auto leave = [](Lane* lane) { lane->leave(); };
+  const std::unique_ptr<Lane, decltype(leave)> lane(own.try_enter() ? &own : nullptr, leave);
+  const auto follow = [&](Execution& execution) {
+    const ThreadPool::Scope scope(pool_.get());
+    execution.run(fed, results, limit);
+  };
+  if (lane && is_ready(*lane, request)) {
+    check_feeds(request.feeds, fed);
+    follow(*lane->execution);
+    return;
+  }
+
+  const uint64_t removals = removals_;
   const size_t hash = hash_of(request);
   Lease lease(*this, request, hash);
   check_feeds(request.feeds, fed);
-  const ThreadPool::Scope scope(pool_.get());
   if (!lease.prepared) lease.prepared = prepare(request, hash);
-  if (!lease.execution) lease.execution = new_execution(lease.prepared->plan);
-  lease.execution->run(fed, results, limit);
+  if (!lease.execution) lease.execution = spare_execution(*lease.prepared);
+  follow(*lease.execution);
+  if (lane) {  // The lease gives back what the lane had.
+    lane->removals = removals;
+    std::swap(lane->prepared, lease.prepared);
+    std::swap(lane->execution, lease.execution);
+  }
 }
 
 void SessionState::as_run(FunctionRef<void()> work) {
@@ -198,6 +254,14 @@ void SessionState::close() {
   is_closed_ = true;
   store_.notify();
   run_ended_.wait(lock, [&] { return runs_ == 0; });
+  lock.unlock();  // A run that holds its lane may be about to find the session closed.
+  for (Lane& lane : lanes_) {
+    while (!lane.try_enter()) lane.is_taken.wait(1);
+    lane.execution.reset();
+    lane.prepared.reset();
+    lane.leave();
+  }
+  lock.lock();
   by_hash_.clear();
   cache_.clear();
   functions_.clear();

@@ -64,6 +64,21 @@ class SessionState {
   using Cache = std::list<std::shared_ptr<Prepared>>;
   class Lease;
 
+  /// Keeps what a thread last ran. A repeated run then writes to no memory that other threads use.
+  struct alignas(64) Lane {
+    bool try_enter() { return is_taken.exchange(1) == 0; }
+    void leave();
+
+    std::atomic<int> is_taken{0};
+    uint64_t removals = 0;
+    std::shared_ptr<Prepared> prepared;
+    std::unique_ptr<Execution> execution;
+  };
+  static constexpr size_t kLanes = 64;
+
+  bool is_ready(const Lane& lane, const RequestView& request) const;
+  std::unique_ptr<Execution> spare_execution(const Prepared& prepared);
+
   std::shared_ptr<Prepared> find_prepared(const RequestView& request, size_t hash);
   std::shared_ptr<Prepared> prepare(const RequestView& request, size_t hash);
   void forget(Cache::iterator entry);
@@ -77,6 +92,9 @@ class SessionState {
   DerivedValues derived_{store_};
   FunctionHost functions_{graph(), store_, derived_, options_.optimize};
   std::atomic<bool> is_closed_{false};
+
+  std::atomic<uint64_t> removals_{0};  // Of nodes, each of which outdates every plan.
+  std::array<Lane, kLanes> lanes_;
 
   std::mutex mutex_;
   std::condition_variable run_ended_;

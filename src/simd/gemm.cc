@@ -32,6 +32,27 @@ void multiply_by_dots(const Product& p, Range rows, Range columns) {
   }
 }
 
+// A small product takes less time than the loops around the tile would.
+void multiply_one_strip(const GemmShape& shape, const Matrix& a, const float* packed_b,
+                        const OutputMatrix& c, const Epilogue& epilogue) {
+  const int64_t width = panel_width();
+  Segment segment;
+  segment.length = shape.k;
+  for (int64_t r = 0; r < shape.m; ++r) segment.rows[r] = a.data + (r * a.stride);
+  strip_kernel()({.rows = static_cast<int>(shape.m),
+                  .columns = shape.n,
+                  .segments = {&segment, 1},
+                  .b = packed_b,
+                  .b_step = width,
+                  .panel_stride = shape.k * width,
+                  .c = c.data,
+                  .c_stride = c.stride,
+                  .epilogue = epilogue});
+  if (epilogue.activation.needs_own_pass()) {
+    activate(epilogue.activation, c.data, shape.m, shape.n, c.stride);
+  }
+}
+
 Matrix within_batch(Matrix matrix, int64_t index) {
   matrix.data += index * matrix.batch_stride;
   return matrix;
@@ -72,6 +93,11 @@ void gemm(const GemmShape& shape, const Matrix& a, const Matrix& b, const Output
 
 void gemm_packed(const GemmShape& shape, const Matrix& a, const float* packed_b,
                  const OutputMatrix& c, const Epilogue& epilogue) {
+  if (shape.batch == 1 && shape.m > 0 && shape.m <= kTileRows && shape.k > 0 &&
+      shape.k <= kMaxDepth && !a.transposed && !is_worth_splitting(shape)) {
+    multiply_one_strip(shape, a, packed_b, c, epilogue);
+    return;
+  }
   multiply(shape, a, {.data = packed_b}, true, c, epilogue);
 }
 

@@ -23,12 +23,24 @@ constexpr int64_t kStreamedDepth = 16;
 
 /// Multiply-adds in a cycle, on a typical core.
 constexpr double kProductsPerCycle = 16;
-/// Storing an element of C, or loading one of A or B from another core's cache, costs about as much
-/// as this many multiply-adds.
+/// Storing an element of C costs about as much as this many multiply-adds,
 constexpr int64_t kMoveCost = 8;
+/// and taking one that another core has written, this many.
+constexpr int64_t kForeignCost = 48;
+/// With fewer rows, a part waits for B to come from memory.
+constexpr int64_t kRowsToHideB = 24;
 /// Extra parts let a fast thread help a slow one, but each reads an operand again.
 constexpr int64_t kPartsPerThread = 4;
 constexpr double kCyclesPerExtraPart = 150'000;
+
+/// Less than for other kernels, since each thread then keeps its share of B in its own cache.
+constexpr double kCyclesForTwoThreads = kCyclesWorthSplitting / 2.0;
+
+double cycles_of(const GemmShape& shape) {
+  // Fewer rows than a tile's are bound by loading B, and take about as long as half a tile.
+  return static_cast<double>(shape.batch * std::max<int64_t>(shape.m, kTileRows / 2) * shape.n) *
+         static_cast<double>(shape.k + kMoveCost) / kProductsPerCycle;
+}
 
 /// The size of the fewest equal blocks of at most `limit`.
 int64_t even_block(int64_t count, int64_t limit) {
@@ -94,15 +106,17 @@ void multiply_block(const Product& p, Range rows, Range columns, Range k, Strip&
   }
 }
 
-/// Into how many bands of rows to cut C, so that the largest of `parts` parts costs least.
+/// Into how many bands of rows to cut C, so that the largest of `parts` parts costs least. Bands
+/// are best where they are tall enough: from layer to layer each thread then keeps its own rows.
 int64_t best_row_parts(const GemmShape& shape, int64_t width, int64_t parts) {
   int64_t best = 1;
   int64_t least = std::numeric_limits<int64_t>::max();
   for (int64_t down = parts; down > 0; --down) {
     if (parts % down != 0) continue;
-    const int64_t rows = ceil_div(ceil_div(shape.m, kTileRows), down) * kTileRows;
+    const int64_t tallest = std::min(shape.m, round_up(ceil_div(shape.m, down), kTileRows / 2));
     const int64_t columns = ceil_div(ceil_div(shape.n, width), parts / down) * width;
-    const int64_t cost = (rows * columns) + (kMoveCost * (rows + (2 * columns)));
+    int64_t cost = (std::max(tallest, kRowsToHideB) + (kMoveCost / 2)) * columns;
+    if (down < parts) cost += kForeignCost * tallest * (1 + (columns / (shape.k + 1)));
     if (cost < least) {
       least = cost;
       best = down;
@@ -170,14 +184,12 @@ void multiply_part(const Product& p, Range rows, Range columns) {
   }
 }
 
+bool is_worth_splitting(const GemmShape& shape) { return cycles_of(shape) >= kCyclesForTwoThreads; }
+
 void for_each_part(const GemmShape& shape, FunctionRef<void(int64_t, Range, Range)> body) {
   if (shape.batch == 0 || shape.m == 0 || shape.n == 0) return;
-  // Fewer rows than a tile's are bound by loading B, and take about as long as half a tile.
-  const double cycles_each = static_cast<double>(std::max<int64_t>(shape.m, kTileRows / 2)) *
-                             static_cast<double>(shape.n) *
-                             static_cast<double>(shape.k + kMoveCost) / kProductsPerCycle;
-  const double cycles = cycles_each * static_cast<double>(shape.batch);
-  const int64_t threads = cycles < kCyclesWorthSplitting ? 1 : available_threads();
+  const double cycles = cycles_of(shape);
+  const int64_t threads = cycles < kCyclesForTwoThreads ? 1 : available_threads();
   if (threads == 1) {
     for (int64_t i = 0; i < shape.batch; ++i) body(i, {0, shape.m}, {0, shape.n});
     return;
@@ -187,7 +199,7 @@ void for_each_part(const GemmShape& shape, FunctionRef<void(int64_t, Range, Rang
   const auto rounds = static_cast<int64_t>(
       std::clamp(per_thread / kCyclesPerExtraPart, 1.0, static_cast<double>(kPartsPerThread)));
   const auto tasks = static_cast<int64_t>(
-      std::min(static_cast<double>(threads * rounds), 2 * cycles / kCyclesWorthSplitting));
+      std::min(static_cast<double>(threads * rounds), 2 * cycles / kCyclesForTwoThreads));
   if (shape.batch >= tasks * kPartsPerThread || shape.batch % tasks == 0) {
     parallel_tasks(tasks, [&](int64_t task) {
       const Range products = share_of(shape.batch, 1, task, tasks);
@@ -197,17 +209,20 @@ void for_each_part(const GemmShape& shape, FunctionRef<void(int64_t, Range, Rang
   }
 
   const int64_t width = panel_width();
-  const int64_t parts = ceil_div(tasks, shape.batch);
-  const int64_t row_parts = best_row_parts(shape, width, parts);
-  const int64_t down = std::min(row_parts, ceil_div(shape.m, kTileRows));
-  const int64_t across = std::min(parts / row_parts, ceil_div(shape.n, width));
-  // A thread takes neighbouring tasks, so they share the larger operand's part.
-  const bool share_rows = shape.m > shape.n;
-  parallel_tasks(shape.batch * down * across, [&](int64_t task) {
-    const int64_t part = task % (down * across);
-    body(task / (down * across),
-         share_of(shape.m, kTileRows, share_rows ? part / across : part % down, down),
-         share_of(shape.n, width, share_rows ? part % across : part / down, across));
+  // The threads' blocks are chosen first, and each is then cut along its longer side.
+  const int64_t blocks = ceil_div(std::min(tasks, threads), shape.batch);
+  const int64_t pieces = ceil_div(tasks, blocks * shape.batch);
+  const int64_t down = best_row_parts(shape, width, blocks);
+  const int64_t across = blocks / down;
+  parallel_tasks(shape.batch * blocks * pieces, [&](int64_t task) {
+    const int64_t block = task / pieces % blocks;
+    Range rows = share_of(shape.m, kTileRows, block / across, down);
+    Range columns = share_of(shape.n, width, block % across, across);
+    const bool cuts_rows = rows.size() >= std::min(columns.size(), pieces * 2 * kRowsToHideB);
+    Range& cut = cuts_rows ? rows : columns;
+    const Range piece = share_of(cut.size(), cuts_rows ? kTileRows : width, task % pieces, pieces);
+    cut = {cut.begin + piece.begin, cut.begin + piece.end};
+    if (rows.size() > 0 && columns.size() > 0) body(task / pieces / blocks, rows, columns);
   });
 }
 

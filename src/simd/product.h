@@ -46,6 +46,9 @@ struct Product {
 /// Computes a part of C on the calling thread. `columns` begins at a panel.
 void multiply_part(const Product& product, Range rows, Range columns);
 
+/// Whether more than one thread could gain anything.
+bool is_worth_splitting(const GemmShape& shape);
+
 /// Cuts a batch of products into parts and runs them in parallel.
 void for_each_part(const GemmShape& shape,
                    FunctionRef<void(int64_t index, Range rows, Range columns)> body);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 
 #include "base/arithmetic.h"
 
@@ -18,6 +19,14 @@ constexpr size_t kLarge = size_t{32} << 10U;
 constexpr size_t kLargerClassesTried = 3 * size_t{kClassesPerDoubling};
 
 std::atomic<uint64_t> next_pool_id{1};
+
+// Threads share a tensor in order. If it stands in the middle of its buffer, each half goes to the
+// cores that had that half of the last one, and little has to be taken from the others' caches.
+void* centered(void* room, size_t capacity, size_t bytes) {
+  size_t left = capacity + Storage::kAlignment;
+  std::align(Storage::kAlignment, capacity, room, left);
+  return static_cast<char*>(room) + ((capacity - bytes) / 2 & ~(Storage::kAlignment - 1));
+}
 
 }  // namespace
 
@@ -44,14 +53,16 @@ void BufferPool::allocate(Tensor& into, DType dtype, const Shape& shape, int64_t
       std::min(size_class + (bytes >= kLarge ? kLargerClassesTried : 0), kSizeClasses - 1);
   for (size_t tried = size_class; tried <= last_tried; ++tried) {
     if (Storage* storage = free_[tried]) {
-      storage->attach(into, dtype, shape, size);
       free_[tried] = storage->next_free_;
+      if (storage->bytes_ >= kLarge) storage->data_ = centered(storage + 1, storage->bytes_, bytes);
+      storage->attach(into, dtype, shape, size);
       return;
     }
   }
   Storage* storage = Storage::create((leading_bits + 1) << shift, false);
   storage->pool_id_ = id_;
   storage->size_class_ = static_cast<uint8_t>(size_class);
+  if (storage->bytes_ >= kLarge) storage->data_ = centered(storage + 1, storage->bytes_, bytes);
   storage->attach(into, dtype, shape, size);
 }
 

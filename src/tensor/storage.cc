@@ -1,5 +1,7 @@
 #include "tensor/storage.h"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -8,6 +10,18 @@
 #include "tensor/shapes.h"
 
 namespace tailrace {
+
+namespace {
+
+// They take a fraction of the time to fill, and spare the address cache while weights stream by.
+void ask_for_huge_pages(void* block, size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20U;
+  if (std::align(kHugePage, kHugePage, block, bytes) != nullptr) {
+    madvise(block, bytes - (bytes % kHugePage), MADV_HUGEPAGE);
+  }
+}
+
+}  // namespace
 
 size_t byte_size(DType dtype, const Shape& shape) {
   require(size_of(dtype) > 0, "a tensor needs a valid dtype");
@@ -25,6 +39,7 @@ Storage* Storage::create(size_t bytes, bool zeroed) {
     block = zeroed ? std::calloc(sizeof(Storage) + room, 1) : std::malloc(sizeof(Storage) + room);
   }
   if (block == nullptr) fail(Code::kResourceExhausted, "cannot allocate {} bytes", bytes);
+  if (!zeroed) ask_for_huge_pages(block, room);
   auto* storage = new (block) Storage;
   void* elements = storage + 1;
   storage->data_ = std::align(kAlignment, bytes, elements, room);

@@ -74,8 +74,10 @@ struct ReadReference : ReadVariableOp {
   static constexpr auto signature = "_ReadReference(ref: Ref(T)) -> (value: T); T: type";
 
   static void run(Call& c, const Tensor& ref) {
-    if (const auto* object = dynamic_cast<const NamedObject*>(ref.item<Handle>().get())) {
-      c.set_output(0, Tensor::of<String>({2}, {"localhost", object->name()}));
+    // The older ops' objects are all Ref(string).
+    const Object* object = c.site().dtype() == kString ? ref.item<Handle>().get() : nullptr;
+    if (const auto* named = dynamic_cast<const NamedObject*>(object)) {
+      c.set_output(0, Tensor::of<String>({2}, {"localhost", named->name()}));
     } else {
       ReadVariableOp::run(c, ref);
     }
