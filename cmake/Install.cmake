@@ -5,7 +5,8 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tailrace)
 
 install(TARGETS tailrace tensorflow EXPORT tailrace)
-install(TARGETS tailrace_cli)
+install(TARGETS tailrace_cli tensorflow_framework)
+install(FILES ${PROJECT_BINARY_DIR}/tensorflow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -5,6 +5,7 @@ set(layers "")
 # Every .cc file under src/NAME. The other arguments are the libraries that it uses.
 function(tailrace_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX /formats/npz.cc$)
   add_library(tailrace_${name} OBJECT ${sources})
   target_link_libraries(tailrace_${name} PRIVATE tailrace_internal ${ARGN})
   set(layers ${layers} tailrace_${name} PARENT_SCOPE)
@@ -20,9 +21,9 @@ add_subdirectory(proto)
 tailrace_layer(base Threads::Threads)
 tailrace_layer(simd PkgConfig::Highway)
 tailrace_layer(tensor)
-tailrace_layer(formats tailrace_messages ZLIB::ZLIB JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::Zip
+tailrace_layer(formats tailrace_messages ZLIB::ZLIB JPEG::JPEG PNG::PNG GIF::GIF
                PkgConfig::Utf8proc ${LEVELDB_LIBRARY} ${SNAPPY_LIBRARY} ${ISAL_LIBRARY})
-tailrace_layer(graph tailrace_messages ${FARMHASH_LIBRARY})
+tailrace_layer(graph tailrace_messages ${FARMHASH_LIBRARY} ${CMAKE_DL_LIBS})
 tailrace_layer(ops tailrace_messages Eigen3::Eigen PkgConfig::RE2 PkgConfig::Utf8proc
                ${FARMHASH_LIBRARY} ${HIGHWAYHASH_LIBRARY})
 tailrace_layer(compile)
@@ -75,6 +76,10 @@ target_link_options(tailrace PRIVATE LINKER:-Bsymbolic-functions
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
 set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
+
+# Kept out of the engine, since libzip loads a cryptography library as large as the engine itself.
+add_library(tailrace_npz STATIC formats/npz.cc)
+target_link_libraries(tailrace_npz PRIVATE tailrace tailrace_internal PkgConfig::Zip)
 
 add_subdirectory(wrappers)
 add_subdirectory(capi)

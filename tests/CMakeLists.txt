@@ -8,7 +8,7 @@ list(REMOVE_ITEM folders support)
 # Unoptimised tests compile several times faster, and they share one precompiled header.
 add_library(tailrace_testing INTERFACE)
 target_include_directories(tailrace_testing INTERFACE .)
-target_link_libraries(tailrace_testing INTERFACE tailrace tailrace_internal tailrace_messages
+target_link_libraries(tailrace_testing INTERFACE tailrace_npz tailrace tailrace_internal tailrace_messages
                       GTest::gtest_main)
 target_compile_options(tailrace_testing INTERFACE -O0)
 function(tailrace_test name)

@@ -4,6 +4,7 @@
 
 #include "tailrace/building.h"
 #include "tailrace/control_flow.h"
+#include "tailrace/custom_op.h"
 #include "tailrace/eager.h"
 #include "tailrace/error.h"
 #include "tailrace/gradients.h"

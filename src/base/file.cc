@@ -16,44 +16,15 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/system_error.h"
 
 namespace tailrace {
 namespace {
 
 constexpr size_t kChunk = size_t{1} << 20U;
 
-Code code_of(int number) {
-  switch (number) {
-    case ENOENT:
-      return Code::kNotFound;
-    case EACCES:
-    case EPERM:
-    case EROFS:
-      return Code::kPermissionDenied;
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM:
-      return Code::kResourceExhausted;
-    case EISDIR:
-    case ENOTDIR:
-    case ENOTEMPTY:
-    case EPIPE:
-      return Code::kFailedPrecondition;
-    case ENAMETOOLONG:
-    case EINVAL:
-    case ESPIPE:
-      return Code::kInvalidArgument;
-    default:
-      return Code::kUnknown;
-  }
-}
-
 [[noreturn]] void fail_file(std::string_view action, const std::string& path, int number = errno) {
-  fail(code_of(number), "cannot {} '{}': {}", action, path,
-       std::generic_category().message(number));
+  fail_system(number, fmt::format("cannot {} '{}'", action, path));
 }
 
 // A NUL would cut the name short, and so mean another file.

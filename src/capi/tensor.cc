@@ -1,8 +1,7 @@
 // Tensors and their strings.
 
-#include <algorithm>
-
 #include "capi/handles.h"
+#include "graph/serialized.h"
 
 using namespace tailrace;
 using namespace tailrace::capi;
@@ -16,9 +15,13 @@ String& from_c(const TF_TString* string) {
 }
 
 Shape shape_within(DType dtype, const int64_t* dims, int num_dims, size_t length) {
-  Shape shape(std::span(dims, std::max(num_dims, 0)));
+  Shape shape(items(dims, num_dims));
   require(byte_size(dtype, shape) <= length, "{} bytes are too few for {}{}", length, dtype, shape);
   return shape;
+}
+
+bool is_aligned(const void* data) {
+  return reinterpret_cast<uintptr_t>(data) % Storage::kAlignment == 0;
 }
 
 }  // namespace
@@ -53,16 +56,13 @@ TF_Tensor* TF_NewTensor(TF_DataType type, const int64_t* dims, int num_dims, voi
     Tensor tensor =
         Tensor::borrow(dtype, shape_within(dtype, dims, num_dims, length), data, [owner] {});
     // Strings may be filled in later, so they are never copied.
-    const bool is_aligned = reinterpret_cast<uintptr_t>(data) % Storage::kAlignment == 0;
-    return new TF_Tensor{is_aligned || dtype == kString ? std::move(tensor) : tensor.clone()};
+    return new TF_Tensor{is_aligned(data) || dtype == kString ? std::move(tensor) : tensor.clone()};
   });
 }
 
 void TF_DeleteTensor(TF_Tensor* tensor) { delete tensor; }
 
-TF_DataType TF_TensorType(const TF_Tensor* tensor) {
-  return static_cast<TF_DataType>(tensor->tensor.dtype());
-}
+TF_DataType TF_TensorType(const TF_Tensor* tensor) { return to_c(tensor->tensor.dtype()); }
 
 int TF_NumDims(const TF_Tensor* tensor) { return tensor->tensor.rank(); }
 
@@ -78,10 +78,55 @@ size_t TF_TensorByteSize(const TF_Tensor* tensor) {
 
 void* TF_TensorData(const TF_Tensor* tensor) { return const_cast<void*>(tensor->tensor.raw()); }
 
+size_t TF_TensorDefaultAlignment() { return Storage::kAlignment; }
+bool TF_TensorIsAligned(const TF_Tensor* tensor) { return is_aligned(tensor->tensor.raw()); }
+
+TF_Tensor* TF_TensorMaybeMove(TF_Tensor* tensor) {
+  return Storage::is_exclusive(tensor->tensor) ? tensor : nullptr;
+}
+
+void TF_SetShape(TF_Tensor* tensor, const int64_t* dims, int num_dims) {
+  guarded(nullptr, [&] { tensor->tensor = tensor->tensor.reshaped(Shape(items(dims, num_dims))); });
+}
+
+void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType type, TF_Tensor* to,
+                          const int64_t* dims, int num_dims, TF_Status* status) {
+  guarded(status, [&] {
+    const Tensor& source = tensor_of(from);
+    const DType dtype = dtype_from_number(type);
+    const Shape shape(items(dims, num_dims));
+    const bool is_castable =
+        dtype == source.dtype() || (is_plain(dtype) && is_plain(source.dtype()));
+    require(is_castable && byte_size(dtype, shape) == TF_TensorByteSize(from),
+            "the bytes of {}{} cannot be seen as {}{}", source.dtype(), source.shape(), dtype,
+            shape);
+    to->tensor = Storage::view(source, dtype, shape);
+  });
+}
+
+void TF_TensorFromProto(const TF_Buffer* from, TF_Tensor* to, TF_Status* status) {
+  guarded(status, [&] { to->tensor = parse_tensor(bytes_of(from)); });
+}
+
 void TF_StringInit(TF_TString* string) { *string = {}; }
 
 void TF_StringCopy(TF_TString* string, const char* bytes, size_t size) {
-  guarded(nullptr, [&] { from_c(string) = std::string_view(bytes, size); });
+  guarded(nullptr, [&] { from_c(string) = bytes_of(bytes, size); });
+}
+
+void TF_StringAssignView(TF_TString* string, const char* bytes, size_t size) {
+  TF_StringDealloc(string);
+  *string = {{size * 4 + TF_TSTR_VIEW, reinterpret_cast<uintptr_t>(bytes), 0}};
+}
+
+TF_TString_Type TF_StringGetType(const TF_TString* string) {
+  return static_cast<TF_TString_Type>(string->opaque[0] & TF_TSTR_TYPE_MASK);
+}
+
+size_t TF_StringGetCapacity(const TF_TString* string) {
+  // In place, one byte has the size and one the final NUL.
+  if (TF_StringGetType(string) == TF_TSTR_SMALL) return sizeof(TF_TString) - 2;
+  return TF_StringGetType(string) == TF_TSTR_LARGE ? string->opaque[1] : 0;
 }
 
 const char* TF_StringGetDataPointer(const TF_TString* string) {

@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tailrace_cli ${sources})
-target_link_libraries(tailrace_cli PRIVATE tailrace tailrace_internal CLI11::CLI11
+target_link_libraries(tailrace_cli PRIVATE tailrace tailrace_internal tailrace_npz CLI11::CLI11
                       nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_VERSION="${PROJECT_VERSION}")

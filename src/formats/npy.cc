@@ -174,6 +174,10 @@ std::string encode_strings(const Tensor& tensor) {
 
 }  // namespace
 
+bool is_npz(std::string_view bytes) {
+  return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
+}
+
 bool is_npy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
 Tensor decode_npy(std::string_view bytes) {

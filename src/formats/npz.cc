@@ -54,10 +54,6 @@ std::string read_member(const Archive& archive, uint64_t index) {
 
 }  // namespace
 
-bool is_npz(std::string_view bytes) {
-  return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
-}
-
 NamedArrays decode_npz(std::string_view bytes) {
   require(is_npz(bytes), "the contents are not in NumPy's npz format");
   const Archive archive = open_archive(source_of(bytes), ZIP_RDONLY);

@@ -7,6 +7,7 @@
 #include "graph/attrs.h"
 #include "ops/state/variable.h"
 #include "runtime/devices.h"
+#include "runtime/eager_access.h"
 #include "runtime/session_state.h"
 
 namespace tailrace {
@@ -37,6 +38,10 @@ class ContextState {
     worker_.join();
   }
 
+  static GraphState& graph_of(const Context& context) {
+    return GraphState::of(context.state_->graph_);
+  }
+  static const HandleState& state_of(const TensorHandle& handle) { return *handle.state_; }
   const Session& session() const { return session_; }
 
   std::vector<TensorHandle> execute(std::string_view type, const std::vector<TensorHandle>& inputs,
@@ -231,6 +236,39 @@ void Context::sync() { state_->sync(); }
 
 TensorHandle Context::copy_to_device(const TensorHandle& handle, std::string_view device) {
   return state_->copy_to_device(handle, device);
+}
+
+const Tensor& shared_tensor(const TensorHandle& handle) {
+  return ContextState::state_of(handle).wait();
+}
+
+void add_function(const Context& context, const LooseFunction& function) {
+  GraphState& graph = ContextState::graph_of(context);
+  const auto lock = graph.lock();
+  function.add_to(graph.library());
+}
+
+bool has_function(const Context& context, std::string_view name) {
+  const GraphState& graph = ContextState::graph_of(context);
+  const auto lock = graph.lock();
+  return graph.library().find(name) != nullptr;
+}
+
+void remove_function(const Context& context, std::string_view name) {
+  GraphState& graph = ContextState::graph_of(context);
+  const auto lock = graph.lock();
+  graph.library().remove(name);
+  std::vector<Node*> calls;
+  for (const auto& node : graph.nodes()) {
+    if (node->type() == name) calls.push_back(node.get());
+  }
+  graph.remove(calls);  // Every plan goes too, since any may have the function inlined.
+}
+
+const OpType& type_named(const Context& context, std::string_view name) {
+  const GraphState& graph = ContextState::graph_of(context);
+  const auto lock = graph.lock();
+  return graph.library().type_named(name);
 }
 
 }  // namespace tailrace

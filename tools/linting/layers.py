@@ -16,9 +16,11 @@ _PUBLIC_HEADERS = {
     "tensor": "tensor",
     "attr": "graph",
     "graph": "graph",
+    "custom_op": "graph",
     "session": "runtime",
     "eager": "runtime",
 }
+_C_HEADERS = ("stdbool.h", "stddef.h", "stdint.h", "stdlib.h", "string.h")
 
 
 def _is_protobuf(header: str) -> bool:
@@ -36,7 +38,7 @@ def _owner(header: str) -> str:
 def _may_include(part: str, header: str) -> bool:
     owner = _owner(header)
     if part == "include":
-        if header.startswith("tensorflow/c/") or header in ("stddef.h", "stdint.h"):
+        if header.startswith("tensorflow/c/") or header in _C_HEADERS:
             return True
         is_standard = "/" not in header and "." not in header
         return is_standard or (header.startswith("tailrace/") and not _is_protobuf(header))

@@ -1,14 +1,21 @@
-/* Graphs and sessions: Tailrace's implementation of the C API of TensorFlow. Deleting NULL is
- * always harmless. */
+/* Tailrace's implementation of the C API of TensorFlow: include this header for all of it but eager
+ * execution and plugins. Deleting NULL is always harmless. */
 
 #ifndef TENSORFLOW_C_C_API_H_
 #define TENSORFLOW_C_C_API_H_
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorflow/c/c_api_macros.h"
+#include "tensorflow/c/tf_attrtype.h"
 #include "tensorflow/c/tf_buffer.h"
 #include "tensorflow/c/tf_datatype.h"
+#include "tensorflow/c/tf_function.h"
+#include "tensorflow/c/tf_graph.h"
+#include "tensorflow/c/tf_operation.h"
+#include "tensorflow/c/tf_session.h"
 #include "tensorflow/c/tf_status.h"
 #include "tensorflow/c/tf_tensor.h"
 #include "tensorflow/c/tf_tstring.h"
@@ -20,90 +27,65 @@ extern "C" {
 /* The version of TensorFlow whose behaviour this library has. */
 const char* TF_Version(void);
 
-/* Serialized messages: an OpList with every op that a graph can hold, and a KernelList with those
- * that run. */
+/* Makes the existing tensor `to` what a serialized TensorProto holds. */
+void TF_TensorFromProto(const TF_Buffer* from, TF_Tensor* to, TF_Status* status);
+
+typedef struct TF_StringView {
+  const char* data;
+  size_t len;
+} TF_StringView;
+
+/* ---- The ops, as serialized messages that the caller owns. */
+
+/* An OpList with every op that a graph can hold. */
 TF_Buffer* TF_GetAllOpList(void);
+/* A KernelList with one CPU kernel for each op that runs. */
 TF_Buffer* TF_GetAllRegisteredKernels(TF_Status* status);
+TF_Buffer* TF_GetRegisteredKernelsForOp(const char* op, TF_Status* status);
 
-/* ---- Graphs. Thread-safe. A graph and its operations last until it and its sessions are deleted.
- */
+/* For generators of bindings: an ApiDef for each op of an OpList. Put takes ApiDefs in text format,
+ * which override names and documentation. */
+typedef struct TF_ApiDefMap TF_ApiDefMap;
 
-typedef struct TF_Graph TF_Graph;
-typedef struct TF_Operation TF_Operation;
+TF_ApiDefMap* TF_NewApiDefMap(TF_Buffer* op_list, TF_Status* status);
+void TF_DeleteApiDefMap(TF_ApiDefMap* map);
+void TF_ApiDefMapPut(TF_ApiDefMap* map, const char* text, size_t length, TF_Status* status);
+TF_Buffer* TF_ApiDefMapGet(TF_ApiDefMap* map, const char* op, size_t length, TF_Status* status);
 
-typedef struct TF_Output {
-  TF_Operation* oper;
-  int index;
-} TF_Output;
+/* ---- Plugins: shared libraries that register ops through ops.h and kernels.h. */
 
-TF_Graph* TF_NewGraph(void);
-void TF_DeleteGraph(TF_Graph* graph);
+typedef struct TF_Library TF_Library;
 
-/* NULL if there is none. */
-TF_Operation* TF_GraphOperationByName(TF_Graph* graph, const char* name);
-/* Start with *position at 0. NULL after the last. */
-TF_Operation* TF_GraphNextOperation(TF_Graph* graph, size_t* position);
+TF_Library* TF_LoadLibrary(const char* path, TF_Status* status);
+/* An OpList of the plugin's ops, whose bytes last as long as the handle. */
+TF_Buffer TF_GetOpList(TF_Library* library);
+/* The plugin itself stays loaded. */
+void TF_DeleteLibraryHandle(TF_Library* library);
 
-const char* TF_OperationName(TF_Operation* oper);
-const char* TF_OperationOpType(TF_Operation* oper);
-int TF_OperationNumOutputs(TF_Operation* oper);
-TF_DataType TF_OperationOutputType(TF_Output output);
+/* ---- These have nothing to do here, and succeed. */
 
-/* What is known before any run, with -1 for an unknown rank or dimension. `num_dims` must be the
- * rank. */
-int TF_GraphGetTensorNumDims(TF_Graph* graph, TF_Output output, TF_Status* status);
-void TF_GraphGetTensorShape(TF_Graph* graph, TF_Output output, int64_t* dims, int num_dims,
-                            TF_Status* status);
+void TF_ExtendSession(TF_Session* session, TF_Status* status);
+void TF_RegisterLogListener(void (*listener)(const char* message));
+void TF_SetFullType(TF_Graph* graph, TF_Operation* oper, const TF_Buffer* full_type);
+void TF_SetRequireShapeInferenceFns(TF_Graph* graph, bool require);
 
-typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
+/* ---- These answer TF_UNIMPLEMENTED. */
 
-TF_ImportGraphDefOptions* TF_NewImportGraphDefOptions(void);
-void TF_DeleteImportGraphDefOptions(TF_ImportGraphDefOptions* options);
-void TF_ImportGraphDefOptionsSetPrefix(TF_ImportGraphDefOptions* options, const char* prefix);
+typedef struct TF_Server TF_Server;
 
-void TF_GraphImportGraphDef(TF_Graph* graph, const TF_Buffer* graph_def,
-                            const TF_ImportGraphDefOptions* options, TF_Status* status);
-void TF_GraphToGraphDef(TF_Graph* graph, TF_Buffer* graph_def, TF_Status* status);
-
-/* Adds operations that compute the gradient of the sum of `y` with respect to each of `x`, and puts
- * them in `dy`; an oper is NULL where none flows. `dx` weights `y`, and may be NULL for ones. The
- * prefix must be free; NULL picks "gradients", "gradients_1" and so on. */
-void TF_AddGradients(TF_Graph* graph, TF_Output* y, int ny, TF_Output* x, int nx, TF_Output* dx,
-                     TF_Status* status, TF_Output* dy);
-void TF_AddGradientsWithPrefix(TF_Graph* graph, const char* prefix, TF_Output* y, int ny,
-                               TF_Output* x, int nx, TF_Output* dx, TF_Status* status,
-                               TF_Output* dy);
-
-/* ---- Sessions. Thread-safe. A session sees operations that are added to its graph later. */
-
-typedef struct TF_SessionOptions TF_SessionOptions;
-typedef struct TF_Session TF_Session;
-
-TF_SessionOptions* TF_NewSessionOptions(void);
-void TF_DeleteSessionOptions(TF_SessionOptions* options);
-/* Takes a serialized ConfigProto. */
-void TF_SetConfig(TF_SessionOptions* options, const void* config, size_t length, TF_Status* status);
-
-TF_Session* TF_NewSession(TF_Graph* graph, const TF_SessionOptions* options, TF_Status* status);
-
-/* Imports the MetaGraph with exactly these tags into `graph`, restores its variables and runs its
- * init op. `run_options` and `meta_graph_def`, which receives the MetaGraphDef, may be NULL. */
-TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
-                                         const TF_Buffer* run_options, const char* folder,
-                                         const char* const* tags, int num_tags, TF_Graph* graph,
-                                         TF_Buffer* meta_graph_def, TF_Status* status);
-
-/* Borrows the inputs. The caller owns the outputs, which are NULL after a failure. `run_options`, a
- * serialized RunOptions, and `run_metadata` may be NULL. */
-void TF_SessionRun(TF_Session* session, const TF_Buffer* run_options, const TF_Output* inputs,
-                   TF_Tensor* const* input_values, int num_inputs, const TF_Output* outputs,
-                   TF_Tensor** output_values, int num_outputs, const TF_Operation* const* targets,
-                   int num_targets, TF_Buffer* run_metadata, TF_Status* status);
-
-/* Cancels the runs in progress and waits for them. Later runs give TF_CANCELLED. */
-void TF_CloseSession(TF_Session* session, TF_Status* status);
-/* Closes it first, if need be. */
-void TF_DeleteSession(TF_Session* session, TF_Status* status);
+TF_Server* TF_NewServer(const void* server_def, size_t length, TF_Status* status);
+void TF_ServerStart(TF_Server* server, TF_Status* status);
+void TF_ServerStop(TF_Server* server, TF_Status* status);
+void TF_ServerJoin(TF_Server* server, TF_Status* status);
+const char* TF_ServerTarget(TF_Server* server);
+void TF_DeleteServer(TF_Server* server);
+void TF_Reset(const TF_SessionOptions* options, const char** containers, int count,
+              TF_Status* status);
+void TF_RegisterFilesystemPlugin(const char* path, TF_Status* status);
+void TF_AddWhileInputHack(TF_Graph* graph, TF_Output source, TF_Operation* oper, TF_Status* status);
+TF_ImportGraphDefResults* TF_GraphImportGraphDefWithResultsNoSerialization(
+    TF_Graph* graph, const TF_Buffer* graph_def, const TF_ImportGraphDefOptions* options,
+    TF_Status* status);
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,8 @@ typedef struct TF_Buffer {
 TF_Buffer* TF_NewBuffer(void);
 /* A buffer with its own copy of the bytes. */
 TF_Buffer* TF_NewBufferFromString(const void* bytes, size_t length);
+/* A copy of the three fields. */
+TF_Buffer TF_GetBuffer(TF_Buffer* buffer);
 void TF_DeleteBuffer(TF_Buffer* buffer);
 
 #ifdef __cplusplus

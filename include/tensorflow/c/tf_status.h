@@ -37,6 +37,13 @@ void TF_SetStatus(TF_Status* status, TF_Code code, const char* message);
 TF_Code TF_GetCode(const TF_Status* status);
 /* Empty for TF_OK. Valid until the status is next set. */
 const char* TF_Message(const TF_Status* status);
+/* From an errno value, with `context` before its description. */
+void TF_SetStatusFromIOError(TF_Status* status, int error, const char* context);
+
+/* Details by key, which a status other than TF_OK keeps until it is next set. */
+typedef void (*TF_PayloadVisitor)(const char* key, const char* value, void* capture);
+void TF_SetPayload(TF_Status* status, const char* key, const char* value);
+void TF_ForEachPayload(const TF_Status* status, TF_PayloadVisitor visit, void* capture);
 
 #ifdef __cplusplus
 }

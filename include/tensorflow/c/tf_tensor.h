@@ -3,9 +3,11 @@
 #ifndef TENSORFLOW_C_TF_TENSOR_H_
 #define TENSORFLOW_C_TF_TENSOR_H_
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorflow/c/c_api_macros.h"
 #include "tensorflow/c/tf_datatype.h"
 #include "tensorflow/c/tf_status.h"
 
@@ -34,6 +36,24 @@ int64_t TF_Dim(const TF_Tensor* tensor, int index);
 int64_t TF_TensorElementCount(const TF_Tensor* tensor);
 size_t TF_TensorByteSize(const TF_Tensor* tensor);
 void* TF_TensorData(const TF_Tensor* tensor);
+
+size_t TF_TensorDefaultAlignment(void);
+bool TF_TensorIsAligned(const TF_Tensor* tensor);
+/* The tensor itself if nothing shares its elements and they are the library's; else NULL. */
+TF_Tensor* TF_TensorMaybeMove(TF_Tensor* tensor);
+/* Does nothing unless the shape has as many elements as the tensor. */
+void TF_SetShape(TF_Tensor* tensor, const int64_t* dims, int num_dims);
+/* Makes `to`, which may be `from`, share its bytes under another type and shape of the same size.
+ */
+void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType type, TF_Tensor* to,
+                          const int64_t* dims, int num_dims, TF_Status* status);
+
+/* For TF_AllocateTemp. */
+typedef struct TF_AllocatorAttributes {
+  size_t struct_size;
+  TF_Bool on_host;
+} TF_AllocatorAttributes;
+#define TF_ALLOCATOR_ATTRIBUTES_STRUCT_SIZE TF_OFFSET_OF_END(TF_AllocatorAttributes, on_host)
 
 #ifdef __cplusplus
 }

@@ -76,7 +76,7 @@ struct ArgExtreme : Op {
   static Shape shape(const Fact& input, const Fact& dimension) {
     with_rank(dimension.shape, 0, "the axis");
     if (!input.shape.has_rank()) return Shape::unknown();
-    with_rank_at_least(input.shape, 1, "the input");
+    if (input.rank() == 0) return {};  // As in TensorFlow, only running it fails.
     if (!dimension.value) return input.rank() == 1 ? Shape() : Shape::unknown(input.rank() - 1);
     return without_dim(input.shape, normalize_axis(to_int(dimension.value), input.rank()));
   }

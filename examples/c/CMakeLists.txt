@@ -1,0 +1,2 @@
+add_executable(label_picture label_picture.c)
+target_link_libraries(label_picture PRIVATE tensorflow)

@@ -1,0 +1,3 @@
+/* Where TensorFlow has TF_TString. */
+
+#include "tensorflow/c/tf_tstring.h"
