@@ -236,7 +236,8 @@ class Lowering {
     Node& node = draft_.adopt(std::move(copy));
     draft_.add_controls(node, controls);
     // On a branch, such as one written for a GPU, it matters only if the branch is taken.
-    if (const auto& defect = source.op->defect(); defect && !is_ordered(node)) throw Error(*defect);
+    const auto& defect = source.op->defect();
+    if (defect && !is_for_graph_ && !is_ordered(node)) throw Error(*defect);
     return {node.all_outputs(), &node};
   }
 

@@ -11,7 +11,7 @@ namespace tailrace {
 /// become Switch and Merge, identities go, and every read of a reference becomes a node.
 void lower(const Request& request, const FunctionLibrary& library, Draft& draft);
 
-/// The same, but identities stay, for nodes that are to go into a graph.
+/// The same, but identities and nodes that cannot run stay, for what is to go into a graph.
 void lower_for_graph(const Request& request, const FunctionLibrary& library, Draft& draft);
 
 /// The same for one call, If, Case or While, so that it can be differentiated. Its inputs are feeds

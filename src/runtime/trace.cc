@@ -29,6 +29,8 @@ double count(const Shape& shape, int end = Shape::kMaxRank) {
   return static_cast<double>(product(shape, 0, end));
 }
 
+}  // namespace
+
 double multiply_adds(const BoundOp& op, const Shapes& inputs, const Shape& output) {
   const std::string& type = op.name();
   const Attrs& attrs = op.attrs();
@@ -58,8 +60,6 @@ double multiply_adds(const BoundOp& op, const Shapes& inputs, const Shape& outpu
   if (type.find("BackpropFilter") != std::string::npos) return convolution(output, inputs[2]);
   return 0;
 }
-
-}  // namespace
 
 Trace::Trace() : outer_(std::exchange(current_trace, this)) {}
 

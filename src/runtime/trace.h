@@ -7,6 +7,9 @@
 
 namespace tailrace {
 
+/// Those of a product or convolution by its definition; 0 for any other op. The shapes are known.
+double multiply_adds(const BoundOp& op, const Shapes& inputs, const Shape& output);
+
 /// While it lives, the runs of the thread that made it record each kernel that they execute.
 class Trace {
  public:
