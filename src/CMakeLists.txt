@@ -46,7 +46,8 @@ endfunction()
 compile_with("${TAILRACE_HOT}" base/*.cc simd/*.cc tensor/*.cc
              graph/call.cc runtime/execution.cc runtime/session_state.cc
              ops/array/combine.cc ops/array/indexing.cc ops/array/movement.cc ops/array/slicing.cc
-             ops/linalg/fourier.cc ops/linalg/multiply.cc ops/math/broadcast.cc ops/math/select.cc
+             ops/linalg/fourier.cc ops/linalg/multiply.cc ops/math/broadcast.cc ops/math/chain.cc
+             ops/math/select.cc
              ops/nn/convolver.cc ops/nn/window.cc ops/random/philox.cc
              ops/random/uniform_and_normal.cc)
 # GCC vectorises a plain loop of unknown length only at -O3, or where it is asked to.

@@ -90,11 +90,19 @@ std::vector<Node*> Draft::sorted() {
   return order;
 }
 
-void Draft::rewrite(FunctionRef<void(Node&)> visit) {
-  for (Node* node : sorted()) {
-    if (is_dropped_[node->id]) continue;
+void Draft::rewrite(FunctionRef<void(Node&)> visit, Order order) {
+  const auto refresh = [&](Node& node) {
     // The facts of sources are set by the passes, and never follow from other nodes.
-    if (!node->inputs.empty() && node != results) node->infer_leniently();
+    if (!node.inputs.empty() && &node != results) node.infer_leniently();
+  };
+  std::vector<Node*> nodes = sorted();
+  if (order == Order::kResultsFirst) {
+    for (Node* node : nodes) refresh(*node);
+    std::ranges::reverse(nodes);
+  }
+  for (Node* node : nodes) {
+    if (is_dropped_[node->id]) continue;
+    if (order == Order::kInputsFirst) refresh(*node);
     current_name = node->name;
     current_position = notes(*node).position;
     visit(*node);

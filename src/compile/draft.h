@@ -21,6 +21,8 @@ class Draft : public Builder {
     int position = 0;
   };
 
+  enum class Order : uint8_t { kInputsFirst, kResultsFirst };
+
   Draft();
 
   Node& adopt(std::unique_ptr<Node> node) override;
@@ -41,7 +43,7 @@ class Draft : public Builder {
   std::vector<Node*> sorted();
   /// Calls `visit` on each such node that is still needed when its turn comes, with its facts up to
   /// date. New nodes are named after the one being visited.
-  void rewrite(FunctionRef<void(Node&)> visit);
+  void rewrite(FunctionRef<void(Node&)> visit, Order order = Order::kInputsFirst);
 
   void set_input(Node& node, int index, Value value);
   void add_controls(Node& node, const std::vector<Node*>& controls);

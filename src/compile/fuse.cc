@@ -5,10 +5,8 @@ namespace tailrace {
 
 void fuse(Draft& draft) {
   const Fusion fusion(draft);
-  // The epilogue comes last, since it takes in what the others make.
-  for (const auto rewrite : {skip_unused_product, fuse_activation, fuse_layer_norm, fuse_padding,
-                             fuse_dilation, fuse_dense_einsum, fuse_epilogue}) {
-    draft.rewrite([&](Node& node) {
+  const auto apply = [&](void (*rewrite)(const Fusion&, Node&), Draft::Order order) {
+    const auto visit = [&](Node& node) {
       if (node.outputs.empty() || node.op->defect() || draft.notes(node).is_derived) return;
       try {
         rewrite(fusion, node);
@@ -17,8 +15,16 @@ void fuse(Draft& draft) {
         // their own say if they ever run.
         if (error.code() != Code::kInvalidArgument) throw;
       }
-    });
+    };
+    draft.rewrite(visit, order);
+  };
+  // The epilogue takes in what the rewrites before it make, and chains take what it leaves.
+  for (const auto rewrite : {skip_unused_product, fuse_activation, fuse_layer_norm, fuse_padding,
+                             fuse_dilation, fuse_attention, fuse_dense_einsum, delay_reshape,
+                             fuse_epilogue, fuse_expansion, spell_out_batch_norm}) {
+    apply(rewrite, Draft::Order::kInputsFirst);
   }
+  apply(fuse_elementwise, Draft::Order::kResultsFirst);
 }
 
 }  // namespace tailrace

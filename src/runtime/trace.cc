@@ -56,6 +56,16 @@ double multiply_adds(const BoundOp& op, const Shapes& inputs, const Shape& outpu
     const auto packed = attrs.get_or<Shape>("packed_from", Shape::unknown());
     return convolution(packed.has_rank() ? packed : inputs[1], output);
   }
+  if (type == "_ExpandedDepthwise") {
+    const auto channels = static_cast<double>(output[-1]);
+    return (count(inputs[0]) * channels) + (count(output) * count(inputs[2], 2));
+  }
+  if (type == "_Attention") {
+    const auto dim = [&](int input, const char* axes) {
+      return static_cast<double>(inputs[input][static_cast<int>(attrs.get<Ints>(axes).back())]);
+    };
+    return count(output, -1) * dim(1, "k_axes") * (dim(0, "q_axes") + dim(2, "v_axes"));
+  }
   if (type.find("BackpropInput") != std::string::npos) return convolution(inputs[1], inputs[2]);
   if (type.find("BackpropFilter") != std::string::npos) return convolution(output, inputs[2]);
   return 0;

@@ -32,10 +32,12 @@ class Patches {
         contiguous_rows_(shape.groups == 1 && width_.dilation == 1),
         image_(image) {}
 
-  int operator()(Range pixels, Range k, Segment* segments) const {
+  int operator()(Range pixels, Range k, Segment* segments, Strip& strip) const {
     Corner corners[kTileRows];
     const int64_t count = pixels.size();
     const bool in_line = locate(pixels, corners);
+    strip.repeats = in_line ? std::min(strip.repeats, strips_alike(corners[0])) : 1;
+    strip.a_advance = kTileRows * width_.stride * channels_;
     // Unless padding is in the way, a whole row of the filter reads one run of the image. That
     // makes long segments even of three channels.
     const bool whole_rows =
@@ -95,6 +97,15 @@ class Patches {
   /// Whether a window that starts at x misses the left and right padding.
   bool is_clear(int64_t x) const {
     return x >= 0 && x + ((width_.taps - 1) * width_.dilation) < width_.input;
+  }
+
+  /// How many strips, from the one in line at this corner on, meet no padding. At least 1.
+  int64_t strips_alike(const Corner& corner) const {
+    if (corner.y < 0 || corner.y + ((height_.taps - 1) * height_.dilation) >= height_.input)
+      return 1;
+    const int64_t last = std::min(width_.input - 1 - ((width_.taps - 1) * width_.dilation),
+                                  ((width_.output - 1) * width_.stride) - width_.pad_before);
+    return std::max<int64_t>(1, (last - corner.x + width_.stride) / (width_.stride * kTileRows));
   }
 
   /// Returns true, having found the first corner alone, if the pixels are in one row and clear.

@@ -53,4 +53,23 @@ void convolve_depthwise(const Window& window, std::int64_t channels, std::int64_
                         const float* image, const float* filter, const OutputImage& output,
                         const Epilogue& epilogue = {});
 
+/// A convolution with a filter of one tap, which is packed as by pack_matrix.
+struct Expansion {
+  std::int64_t inputs = 0;
+  std::int64_t outputs = 0;
+  const float* packed_filter = nullptr;
+  Epilogue epilogue;
+};
+
+/// The depthwise convolution of an expansion's result, which never leaves the caches. The output is
+/// not empty, and neither epilogue has a residual.
+void convolve_expanded(const Expansion& expansion, const Window& window, const float* image,
+                       const float* filter, const OutputImage& output, const Epilogue& epilogue);
+
+/// Adds the filter's gradient over some output rows, counted on through the batch, to `result`. The
+/// image holds its own padding, so every tap is inside it. There is one group.
+void add_filter_gradient(const Window& window, const FilterShape& shape, const float* image,
+                         const float* output_gradient, std::int64_t first_row, std::int64_t end_row,
+                         float* result);
+
 }  // namespace tailrace::simd

@@ -1,6 +1,7 @@
 #include "simd/normalize.h"
 
 #include <cmath>
+#include <tuple>
 
 #include "simd/dispatch.h"
 #include "simd/ranges.h"
@@ -39,15 +40,27 @@ HWY_INLINE Vec largest(const float* x, int64_t n) {
   return hn::MaxOfLanes(Floats(), top);
 }
 
-void softmax_row(const float* x, float* y, int64_t n) {
-  const Vec top = largest(x, n);
-  const Vec scale = splat(1 / sum_over(n, [&](int64_t i, auto access) TAILRACE_LAMBDA {
-                            const Vec e = exp_of_negative(access.get(x + i) - top);
-                            access.put(e, y + i);
-                            return e;
-                          }));
-  for_each_vector(n, [&](int64_t i, auto access)
-                         TAILRACE_LAMBDA { access.put(access.get(y + i) * scale, y + i); });
+// Each phase of a row waits for the one before, so a few rows go through each phase together.
+void softmax_rows(const float* x, float* y, int64_t rows, int64_t n, int64_t stride) {
+  constexpr int64_t kTogether = 4;
+  for (; rows > 0; rows -= kTogether) {
+    const int64_t count = std::min(rows, kTogether);
+    float each[kTogether];
+    for (int64_t r = 0; r < count; ++r) each[r] = hn::GetLane(largest(x + (r * stride), n));
+    for (int64_t r = 0; r < count; ++r, x += stride) {
+      const Vec top = splat(each[r]);
+      each[r] = 1 / sum_over(n, [&](int64_t i, auto access) TAILRACE_LAMBDA {
+                  const Vec e = exp_of_negative(access.get(x + i) - top);
+                  access.put(e, y + (r * stride) + i);
+                  return e;
+                });
+    }
+    for (int64_t r = 0; r < count; ++r, y += stride) {
+      const Vec scale = splat(each[r]);
+      for_each_vector(n, [&](int64_t i, auto access)
+                             TAILRACE_LAMBDA { access.put(access.get(y + i) * scale, y + i); });
+    }
+  }
 }
 
 void log_softmax_row(const float* x, float* y, int64_t n) {
@@ -59,17 +72,34 @@ void log_softmax_row(const float* x, float* y, int64_t n) {
                          TAILRACE_LAMBDA { access.put(access.get(x + i) - top - log_sum, y + i); });
 }
 
-void layer_norm_row(const float* x, const float* scale, const float* shift, float epsilon, float* y,
-                    int64_t n) {
+/// The mean and the biased variance.
+HWY_INLINE std::pair<float, float> moments(const float* x, int64_t n) {
   const auto count = static_cast<float>(n);
-  const float sum =
-      sum_over(n, [&](int64_t i, auto access) TAILRACE_LAMBDA { return access.get(x + i); });
-  const Vec mean = splat(sum / count);
+  const float mean =
+      sum_over(n, [&](int64_t i, auto access) TAILRACE_LAMBDA { return access.get(x + i); }) /
+      count;
   const float squares = sum_over(n, [&](int64_t i, auto access) TAILRACE_LAMBDA {
-    const Vec deviation = access.get(x + i) - mean;
+    const Vec deviation = access.get(x + i) - splat(mean);
     return deviation * deviation;
   });
-  const Vec factor = splat(1 / std::sqrt((squares / count) + epsilon));
+  return {mean, squares / count};
+}
+
+std::pair<float, float> standardize_row(const float* x, float scale, float shift, float epsilon,
+                                        float* y, int64_t n) {
+  const std::pair<float, float> found = moments(x, n);
+  const Vec gain = splat(scale / std::sqrt(found.second + epsilon));
+  for_each_vector(n, [&](int64_t i, auto access) TAILRACE_LAMBDA {
+    access.put(hn::MulAdd(access.get(x + i) - splat(found.first), gain, splat(shift)), y + i);
+  });
+  return found;
+}
+
+void layer_norm_row(const float* x, const float* scale, const float* shift, float epsilon, float* y,
+                    int64_t n) {
+  const std::pair<float, float> found = moments(x, n);
+  const Vec mean = splat(found.first);
+  const Vec factor = splat(1 / std::sqrt(found.second + epsilon));
   for_each_vector(n, [&](int64_t i, auto access) TAILRACE_LAMBDA {
     Vec v = (access.get(x + i) - mean) * factor;
     if (scale != nullptr) v = v * access.get(scale + i);
@@ -130,23 +160,43 @@ namespace {
 
 using std::int64_t;
 
+int64_t cycles_for_row(int64_t columns) {
+  // Reducing across the lanes and dividing take this long however short the row is.
+  constexpr int64_t kCyclesPerRow = 50;
+  return kCyclesPerRow + (streaming_cycles(columns) * kTranscendentalPasses);
+}
+
 template <class Row>
 void for_each_row(const float* x, float* y, int64_t rows, int64_t columns, const Row& row) {
   if (columns == 0) return;
-  // Reducing across the lanes and dividing take this long however short the row is.
-  constexpr int64_t kCyclesPerRow = 50;
-  parallel_for(rows, kCyclesPerRow + (streaming_cycles(columns) * kTranscendentalPasses),
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t r = begin; r < end; ++r) {
-                   row(x + (r * columns), y + (r * columns), columns);
-                 }
-               });
+  parallel_for(rows, cycles_for_row(columns), [&](int64_t begin, int64_t end) {
+    for (int64_t r = begin; r < end; ++r) row(x + (r * columns), y + (r * columns), columns);
+  });
 }
 
 }  // namespace
 
 void softmax(const float* x, float* y, int64_t rows, int64_t columns) {
-  for_each_row(x, y, rows, columns, TAILRACE_DISPATCH(softmax_row));
+  if (columns == 0) return;
+  const auto kernel = TAILRACE_DISPATCH(softmax_rows);
+  parallel_for(rows, cycles_for_row(columns), [&](int64_t begin, int64_t end) {
+    kernel(x + (begin * columns), y + (begin * columns), end - begin, columns, columns);
+  });
+}
+
+void softmax_in_place(float* x, int64_t rows, int64_t columns, int64_t stride) {
+  TAILRACE_DISPATCH(softmax_rows)(x, x, rows, columns, stride);
+}
+
+void standardize_rows(const float* x, const float* scale, const float* shift, float epsilon,
+                      float* y, float* mean, float* variance, int64_t rows, int64_t columns) {
+  const auto kernel = TAILRACE_DISPATCH(standardize_row);
+  parallel_for(rows, cycles_for_row(columns), [&](int64_t begin, int64_t end) {
+    for (int64_t r = begin; r < end; ++r) {
+      std::tie(mean[r], variance[r]) =
+          kernel(x + (r * columns), scale[r], shift[r], epsilon, y + (r * columns), columns);
+    }
+  });
 }
 
 void log_softmax(const float* x, float* y, int64_t rows, int64_t columns) {

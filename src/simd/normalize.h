@@ -10,6 +10,14 @@ namespace tailrace::simd {
 /// A row that holds NaN or +inf, or only -inf, becomes NaN.
 void softmax(const float* x, float* y, std::int64_t rows, std::int64_t columns);
 void log_softmax(const float* x, float* y, std::int64_t rows, std::int64_t columns);
+/// On the calling thread, for rows that begin `stride` apart.
+void softmax_in_place(float* x, std::int64_t rows, std::int64_t columns, std::int64_t stride);
+
+/// y = (x - mean) / sqrt(variance + epsilon) * scale[r] + shift[r], and it gives each row's mean
+/// and biased variance.
+void standardize_rows(const float* x, const float* scale, const float* shift, float epsilon,
+                      float* y, float* mean, float* variance, std::int64_t rows,
+                      std::int64_t columns);
 
 /// y = (x - mean) / sqrt(variance + epsilon) * scale[c] + shift[c], with the row's own mean and
 /// biased variance. `scale` and `shift` may each be null.

@@ -20,6 +20,11 @@ constexpr int64_t kSmallSpan = 8192;
 /// hardware can follow each of their rows as a stream.
 constexpr int64_t kFewRows = 2 * kTileRows;
 constexpr int64_t kStreamedDepth = 16;
+/// Rows no longer than this make one stream together.
+constexpr int64_t kNarrowB = 64;
+
+/// Short strips run several to a call, while their A and C fit in the first-level cache.
+constexpr int64_t kRepeatedFloats = 4096;
 
 /// Multiply-adds in a cycle, on a typical core.
 constexpr double kProductsPerCycle = 16;
@@ -78,22 +83,29 @@ void multiply_block(const Product& p, Range rows, Range columns, Range k, Strip&
   strip.columns = columns.size();
   strip.resume = !first;
   int64_t index = 0;
-  for (int64_t row = rows.begin; row < rows.end; row += strip.rows, ++index) {
+  const int64_t most_repeats = 1 + (kRepeatedFloats / (kTileRows * (k.size() + strip.columns)));
+  const bool may_repeat = (strip.columns & (vector_width() - 1)) == 0 && !p.a.transposed;
+  for (int64_t row = rows.begin; row < rows.end; row += strip.rows * strip.repeats, ++index) {
     strip.rows = strip_rows(rows.end - row);
+    strip.upcoming = prefetch_share(next_block, k.size(), strip.b_step, index);
+    // The last strips may be lower.
+    const int64_t whole = (rows.end - row - (kTileRows / 2)) / kTileRows;
+    strip.repeats =
+        may_repeat && strip.upcoming == nullptr ? std::clamp<int64_t>(whole, 1, most_repeats) : 1;
     const Range these{row, row + strip.rows};
     int count = 0;
     if (p.k > 0 && p.gather != nullptr) {
-      count = (*p.gather)(these, k, segments);
+      count = (*p.gather)(these, k, segments, strip);
     } else if (p.k > 0) {
       matrix_rows(p.a, these, k, segments[count++]);
       strip.a_step = p.a.transposed ? p.a.stride : 1;
+      strip.a_advance = kTileRows * p.a.stride;
       if (p.a.transposed && strip.rows == kTileRows && strip.columns >= kColumnsWorthCopying) {
         compact(segments[0], p.a.stride, copy);
         strip.a_step = kTileRows;
       }
     }
     strip.segments = {segments, static_cast<size_t>(count)};
-    strip.upcoming = prefetch_share(next_block, k.size(), strip.b_step, index);
     strip.c = p.c + (row * p.c_stride) + columns.begin;
     strip.epilogue = moved_to(p.epilogue, row, columns.begin);
     // The residual goes in with the first block, which overwrites it if it is C itself.
@@ -101,7 +113,8 @@ void multiply_block(const Product& p, Range rows, Range columns, Range k, Strip&
     if (!last) strip.epilogue.activation.kind = Activation::Kind::kNone;
     kernel(strip);
     if (strip.epilogue.activation.needs_own_pass()) {
-      activate(p.epilogue.activation, strip.c, strip.rows, strip.columns, p.c_stride);
+      activate(p.epilogue.activation, strip.c, strip.rows * strip.repeats, strip.columns,
+               p.c_stride);
     }
   }
 }
@@ -139,7 +152,7 @@ void multiply_part(const Product& p, Range rows, Range columns) {
   const bool small = p.k * p.b.stride <= kSmallSpan;
   const bool in_place = !p.packed && !p.b.transposed && (small || p.m <= kFewRows);
   int64_t max_depth = p.a.transposed ? kTransposedDepth : p.max_depth;
-  if (in_place && !small) max_depth = kStreamedDepth;
+  if (in_place && !small && p.b.stride > kNarrowB) max_depth = kStreamedDepth;
   const int64_t depth = even_block(p.k, max_depth);
   int64_t block_columns = columns.size();
   if (depth * block_columns > kBlockFloats) {

@@ -24,8 +24,9 @@ Range share_of(int64_t count, int64_t unit, int64_t i, int64_t shares);
 inline constexpr int64_t kMaxDepth = 512;
 inline constexpr int kMaxSegments = 66;
 
-/// Finds some rows of A over a range of k, and returns the number of segments that it wrote.
-using GatherRows = FunctionRef<int(Range rows, Range k, Segment* segments)>;
+/// Finds some rows of A over a range of k, and returns the number of segments that it wrote. It
+/// sets the strip's steps through A, and lowers its repeats to as many as the segments serve.
+using GatherRows = FunctionRef<int(Range rows, Range k, Segment* segments, Strip& strip)>;
 
 /// One C = epilogue(A B).
 struct Product {

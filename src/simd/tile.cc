@@ -45,17 +45,19 @@ struct Tile {
     }
   }
 
-  HWY_INLINE void accumulate(const Strip& strip, int64_t offset) {
+  /// With kDense, the steps are those of a row-major A and a packed B.
+  template <bool kDense>
+  HWY_INLINE void accumulate(const Strip& strip, int64_t a_offset, int64_t offset) {
     constexpr bool kUnrolled = HWY_NATIVE_FMA && kRows > 2 && kVectors == kPanelVectors;
     const float* b = strip.b + offset;
     const float* upcoming = strip.upcoming == nullptr ? b : strip.upcoming + offset;
-    const int64_t a_step = strip.a_step;
-    const int64_t b_step = strip.b_step;
+    const int64_t a_step = kDense ? 1 : strip.a_step;
+    const int64_t b_step = kDense ? kPanelWidth : strip.b_step;
     for (const Segment& segment : strip.segments) {
       const float* a[kRows];
       TAILRACE_UNROLL
       for (int r = 0; r < kRows; ++r) a[r] = segment.rows[r];
-      int64_t at = 0;
+      int64_t at = a_offset;
       if constexpr (kUnrolled) {
         for (int64_t left = segment.length; left >= kStepsPerPrefetch; left -= kStepsPerPrefetch) {
           __builtin_prefetch(upcoming, 0, 2);
@@ -64,8 +66,9 @@ struct Tile {
           for (int i = 0; i < kStepsPerPrefetch; ++i, at += a_step, b += b_step) {
             step(a, at, b, 0);
             // Hides the induction, or the compiler spends a register on each unrolled address.
-            asm("" : "+r"(at), "+r"(b));
+            if constexpr (!kDense) asm("" : "+r"(at), "+r"(b));
           }
+          if constexpr (kDense) asm("" : "+r"(at), "+r"(b));
         }
       }
       for (int64_t left = kUnrolled ? segment.length & (kStepsPerPrefetch - 1) : segment.length;
@@ -78,41 +81,57 @@ struct Tile {
   Vec sums[kRows][kVectors];
 };
 
-/// Computes `count` tiles side by side, from `column`, which is the first of a panel.
-template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tiles(const Strip& strip, int64_t column, int64_t count) {
+template <int kRows, int kVectors, bool kDense>
+HWY_INLINE void multiply_tile(const Strip& strip, int64_t repeat, int64_t column) {
   const Epilogue& epilogue = strip.epilogue;
-  for (; count > 0; --count, column += kVectors * kLanes) {
-    Tile<kRows, kVectors> tile;
-    if (strip.resume) {
-      const float* c = strip.c + column;
-      tile.each([&](Vec& sum, int r, int64_t i)
-                    TAILRACE_LAMBDA { sum = load(c + (r * strip.c_stride) + i); });
-    } else if (epilogue.bias != nullptr) {
-      const float* bias = epilogue.bias + column;
-      tile.each([&](Vec& sum, int /*r*/, int64_t i) TAILRACE_LAMBDA { sum = load(bias + i); });
-    } else {
-      tile.each([](Vec& sum, int /*r*/, int64_t /*i*/) TAILRACE_LAMBDA { sum = zero(); });
-    }
-
-    tile.accumulate(strip, column / kPanelWidth * strip.panel_stride);
-
-    if (epilogue.residual != nullptr) {
-      const float* residual = epilogue.residual + column;
-      tile.each([&](Vec& sum, int r, int64_t i) TAILRACE_LAMBDA {
-        sum = sum + load(residual + (r * epilogue.residual_stride) + i);
-      });
-    }
-    if (epilogue.activation.kind == Activation::Kind::kClamp) {
-      const Vec low = splat(epilogue.activation.low);
-      const Vec high = splat(epilogue.activation.high);
-      tile.each([&](Vec& sum, int /*r*/, int64_t /*i*/)
-                    TAILRACE_LAMBDA { sum = clamp(sum, low, high); });
-    }
-    float* c = strip.c + column;
-    const int64_t c_stride = strip.c_stride;
+  Tile<kRows, kVectors> tile;
+  if (strip.resume) {
+    const float* c = strip.c + (repeat * kRows * strip.c_stride) + column;
     tile.each([&](Vec& sum, int r, int64_t i)
-                  TAILRACE_LAMBDA { store(sum, c + (r * c_stride) + i); });
+                  TAILRACE_LAMBDA { sum = load(c + (r * strip.c_stride) + i); });
+  } else if (epilogue.bias != nullptr) {
+    const float* bias = epilogue.bias + column;
+    tile.each([&](Vec& sum, int /*r*/, int64_t i) TAILRACE_LAMBDA { sum = load(bias + i); });
+  } else {
+    tile.each([](Vec& sum, int /*r*/, int64_t /*i*/) TAILRACE_LAMBDA { sum = zero(); });
+  }
+
+  tile.template accumulate<kDense>(strip, repeat * strip.a_advance,
+                                   column / kPanelWidth * strip.panel_stride);
+
+  if (epilogue.residual != nullptr) {
+    const float* residual =
+        epilogue.residual + (repeat * kRows * epilogue.residual_stride) + column;
+    tile.each([&](Vec& sum, int r, int64_t i) TAILRACE_LAMBDA {
+      sum = sum + load(residual + (r * epilogue.residual_stride) + i);
+    });
+  }
+  if (epilogue.activation.kind == Activation::Kind::kClamp) {
+    const Vec low = splat(epilogue.activation.low);
+    const Vec high = splat(epilogue.activation.high);
+    tile.each([&](Vec& sum, int /*r*/, int64_t /*i*/)
+                  TAILRACE_LAMBDA { sum = clamp(sum, low, high); });
+  }
+  const int64_t c_stride = strip.c_stride;
+  float* c = strip.c + (repeat * kRows * c_stride) + column;
+  tile.each([&](Vec& sum, int r, int64_t i)
+                TAILRACE_LAMBDA { store(sum, c + (r * c_stride) + i); });
+}
+
+/// Computes `count` tiles side by side, from `column`, which is the first of a panel.
+template <int kRows, int kVectors, bool kDense = false>
+HWY_NOINLINE void multiply_tiles(const Strip& strip, int64_t column, int64_t count) {
+  if constexpr (HWY_NATIVE_FMA && kRows == kTileRows && kVectors == kPanelVectors && !kDense) {
+    if (strip.a_step == 1 && strip.b_step == kPanelWidth) {
+      multiply_tiles<kRows, kVectors, true>(strip, column, count);
+      return;
+    }
+  }
+  const int64_t end = column + (count * kVectors * kLanes);
+  for (int64_t repeat = 0; repeat < strip.repeats; ++repeat) {
+    for (int64_t j = column; j < end; j += kVectors * kLanes) {
+      multiply_tile<kRows, kVectors, kDense>(strip, repeat, j);
+    }
   }
 }
 
@@ -205,6 +224,7 @@ void multiply_strip(const Strip& strip) {
 }
 
 int64_t columns_per_panel() { return kPanelWidth; }
+int64_t columns_per_vector() { return kLanes; }
 
 template <int kCount>
 HWY_INLINE void dot_group(const float* a, const float* b, int64_t b_stride, int64_t k, float* y) {
@@ -238,6 +258,8 @@ HWY_AFTER_NAMESPACE();
 namespace tailrace::simd {
 
 std::int64_t panel_width() { return TAILRACE_DISPATCH(columns_per_panel)(); }
+
+std::int64_t vector_width() { return TAILRACE_DISPATCH(columns_per_vector)(); }
 
 StripKernel strip_kernel() { return TAILRACE_DISPATCH(multiply_strip); }
 

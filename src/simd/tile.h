@@ -17,6 +17,7 @@ inline constexpr int kTileRows = 6;
 
 /// The columns of one panel of B. A packed B is [panel, k, panel_width()], padded with zeros.
 std::int64_t panel_width();
+std::int64_t vector_width();
 
 /// A run of k over which each row of A is evenly spaced in memory.
 struct Segment {
@@ -47,6 +48,11 @@ struct Strip {
   bool resume = false;
   /// Its pointers are those of the strip's first element. Only a clamp is applied.
   Epilogue epilogue;
+
+  /// So many strips follow one another down C, and each one's rows of A are `a_advance` after those
+  /// of the last. More than one needs whole vectors of columns.
+  std::int64_t repeats = 1;
+  std::int64_t a_advance = 0;
 };
 
 inline constexpr int kStepsPerPrefetch = 4;

@@ -16,7 +16,7 @@ TEST(Fusion, AResidualBlockIsOneStep) {
   const Output y = g("Relu", {g.add(x, g.batch_norm(biased, 4).output())});
   EXPECT_EQ(g.steps({x}, {y}), "_FusedConvolution");
   EXPECT_EQ(g.steps({x}, {y, padded}), "Pad _FusedConvolution");
-  EXPECT_EQ(g.steps({x}, {y, biased}), "_FusedConvolution FusedBatchNormV3 AddV2 Relu");
+  EXPECT_EQ(g.steps({x}, {y, biased}), "_FusedConvolution _Elementwise");
 }
 
 TEST(Fusion, ADilatedConvolutionIsOneStep) {
@@ -30,9 +30,11 @@ TEST(Fusion, ActivationsAndLayerNormBecomeSingleOps) {
   Layers g;
   const Output x = g.input();
   const Output y = g.layer_norm(g.hard_swish(g.swish(g.gelu_tanh(g.gelu(x)))), {4});
-  EXPECT_EQ(g.steps({x}, {y}), "_Gelu _GeluTanh _Swish _HardSwish _LayerNorm");
+  EXPECT_EQ(g.steps({x}, {y}), "_Elementwise _LayerNorm");
+  EXPECT_EQ(g.steps({x}, {g.gelu(x), g.gelu_tanh(x), g.swish(x), g.hard_swish(x)}),
+            "_Gelu _GeluTanh _Swish _HardSwish");
   const Output near_miss = g.mul(x, g("Sigmoid", {g.mul(g.number(1.702F), x)}));
-  EXPECT_EQ(g.steps({x}, {near_miss}), "Mul Sigmoid Mul");
+  EXPECT_EQ(g.steps({x}, {near_miss}), "_Elementwise");
 }
 
 TEST(Fusion, ADenseEinsumHasPackedWeights) {

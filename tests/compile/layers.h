@@ -110,7 +110,8 @@ struct Layers : Sketch {
 
 /// The same graph, with and without the planner's rewrites.
 struct TwinSessions {
-  explicit TwinSessions(const Graph& graph) : fused(graph), plain(graph, {.optimize = false}) {}
+  explicit TwinSessions(const Graph& graph)
+      : fused(graph, {.threads = 3}), plain(graph, {.optimize = false}) {}
 
   void assign(Layers& layers, const Layers::Variable& variable) {
     const Feeds feeds{{variable.value, layers.values(variable.shape, variable.low, variable.high)}};

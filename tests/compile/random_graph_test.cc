@@ -122,7 +122,7 @@ TEST(Fusion, RandomNetworksComputeTheSame) {
       if (round > 0) fetches.push_back(net.outputs[net.pick(static_cast<int>(net.outputs.size()))]);
     }
   }
-  for (const char* type : {"_FusedProduct", "_FusedConvolution", "_LayerNorm", "_Gelu", "_Swish"}) {
+  for (const char* type : {"_FusedProduct", "_FusedConvolution", "_LayerNorm", "_Elementwise"}) {
     EXPECT_NE(all_steps.find(type), std::string::npos) << type;
   }
 }

@@ -1,8 +1,8 @@
-"""Checks Tailrace's results against TensorFlow's, times both by turns, and prints a Markdown table.
+"""Checks each runtime's results against TensorFlow's, times them by turns, and prints Markdown.
 
-TensorFlow runs with oneDNN off and on, and the faster is shown. "Speedup" is its latency over
-Tailrace's. "First result" and "Peak memory" include loading the runtime and the model, and are
-measured once.
+TensorFlow runs with oneDNN off and on, and the faster is shown. The figure in brackets is a
+latency over Tailrace's. The time to the first result and the peak memory include loading the
+runtime and the model, and are measured once.
 """
 
 import argparse
@@ -11,16 +11,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tools.bench import machine, peers, report
 from tools.bench.contenders import CLibrary, Contender
-from tools.bench.race import Figures, RaceError, race
+from tools.bench.race import race
 from tools.bench.workload import NAMES, is_current
 from tools.oracle.messages import TENSORFLOW_LIBRARY, ConfigProto
 
 _LIBRARY = "lib/libtensorflow.so.2"
-_TAILRACE, _PLAIN, _ONEDNN = "Tailrace", "TensorFlow", "TensorFlow with oneDNN"
-_HEADER = """\
-| Workload | Tailrace | TensorFlow | oneDNN | Speedup | First result (TF) | Peak memory (TF) |
-|---|--:|--:|---|--:|--:|--:|"""
+_ONEDNN = "TensorFlow with oneDNN"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,12 +26,14 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("build", type=Path, metavar="BUILD_FOLDER")
     add("names", nargs="*", metavar="WORKLOAD", help=f"by default, all: {' '.join(NAMES)}")
-    add("--threads", type=int, default=2, metavar="N", help="for each (default: %(default)s)")
-    add("--rounds", type=int, default=7, metavar="N", help="timed turns (default: %(default)s)")
+    add("--threads", type=int, action="append", metavar="N", help="by default, 1 and then all")
+    add("--rounds", type=int, default=11, metavar="N", help="timed turns (default: %(default)s)")
+    add("--chart", type=Path, metavar="FILE.svg", help="draws the last table of latencies")
     arguments = parser.parse_intermixed_args()
+    arguments.threads = arguments.threads or sorted({1, len(os.sched_getaffinity(0))})
     if unknown := [name for name in arguments.names if name not in NAMES]:
         parser.error(f"no such workload: {', '.join(unknown)}; choose from {', '.join(NAMES)}")
-    if min(arguments.threads, arguments.rounds) < 1:
+    if min(*arguments.threads, arguments.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
     if not (arguments.build / _LIBRARY).exists():
         parser.error(f"{arguments.build / _LIBRARY} does not exist; build it first")
@@ -48,65 +48,66 @@ def tensorflow_environment(*, onednn: bool) -> dict[str, str]:
     }
 
 
-def write_workloads(folders: list[Path]) -> None:
-    if due := [str(folder) for folder in folders if not is_current(folder)]:
+def prepare(module: str, folders: list[Path]) -> None:
+    if folders:
         environment = os.environ | tensorflow_environment(onednn=False)
         environment["TF_USE_LEGACY_KERAS"] = "1"  # Keras 3 has none of TF1's recurrent cells.
-        command = [sys.executable, "-m", "tools.bench.recording", *due]
+        command = [sys.executable, "-m", f"tools.bench.{module}", *map(str, folders)]
         subprocess.run(command, env=environment, stdout=sys.stderr, check=True)
 
 
-def make_contenders(build: Path, threads: int) -> dict[str, Contender]:
-    source, loop = Path(__file__).with_name("repeat.c"), build / "workloads/repeat.so"
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", loop], check=True)
-    message = ConfigProto(
-        intra_op_parallelism_threads=threads, inter_op_parallelism_threads=threads
-    )
-    config = message.SerializeToString()
-    return {
-        _TAILRACE: CLibrary(build / _LIBRARY, config, loop),
-        _PLAIN: CLibrary(TENSORFLOW_LIBRARY, config, loop, tensorflow_environment(onednn=False)),
-        _ONEDNN: CLibrary(TENSORFLOW_LIBRARY, config, loop, tensorflow_environment(onednn=True)),
+def config(threads: int) -> bytes:
+    limits = {"intra_op_parallelism_threads": threads, "inter_op_parallelism_threads": threads}
+    return bytes(ConfigProto(**limits).SerializeToString())
+
+
+def contenders_for(folder: Path, build: Path, threads: int, loop: Path) -> dict[str, Contender]:
+    def tensorflow(*, onednn: bool) -> Contender:
+        environment = tensorflow_environment(onednn=onednn)
+        return CLibrary(TENSORFLOW_LIBRARY, config(threads), loop, environment)
+
+    contenders: dict[str, Contender] = {
+        report.TAILRACE: CLibrary(build / _LIBRARY, config(threads), loop),
+        report.TENSORFLOW: tensorflow(onednn=False),
+        _ONEDNN: tensorflow(onednn=True),
     }
-
-
-def duration(seconds: float) -> str:
-    rounded = float(f"{seconds:.3g}")
-    scale, unit = (1, "s") if rounded >= 1 else (1e3, "ms") if rounded >= 1e-3 else (1e6, "µs")
-    return f"{rounded * scale:g} {unit}"
-
-
-def row(name: str, figures: dict[str, Figures]) -> str:
-    faster = min((_PLAIN, _ONEDNN), key=lambda contender: figures[contender].latency)
-    ours, theirs = figures[_TAILRACE], figures[faster]
-    cells = [
-        f"`{name}`",
-        duration(ours.latency),
-        duration(theirs.latency),
-        "on" if faster == _ONEDNN else "off",
-        f"{theirs.latency / ours.latency:.2f}",
-        f"{duration(ours.first_result)} ({duration(theirs.first_result)})",
-        f"{ours.peak_memory / 1e6:.0f} MB ({theirs.peak_memory / 1e6:.0f} MB)",
-    ]
-    return f"| {' | '.join(cells)} |"
+    converted: dict[str, peers.OnnxRuntime | peers.OpenVino | peers.LiteRt] = {
+        report.ONNX_RUNTIME: peers.OnnxRuntime(threads),
+        report.OPENVINO: peers.OpenVino(threads),
+        report.LITERT: peers.LiteRt(threads),
+    }
+    contenders |= {name: peer for name, peer in converted.items() if peer.runs(folder)}
+    if threads > 1:
+        contenders[report.ONE_THREAD] = CLibrary(build / _LIBRARY, config(1), loop)
+    return contenders
 
 
 def main() -> bool:
+    """Returns whether Tailrace and TensorFlow ran every workload."""
     arguments = parse_arguments()
     build = arguments.build.resolve()
     folders = [build / "workloads" / name for name in arguments.names or NAMES]
-    write_workloads(folders)
-    contenders, failures = make_contenders(build, arguments.threads), []
-    print(f"Threads: {arguments.threads}. Rounds: {arguments.rounds}.\n\n{_HEADER}", flush=True)
-    for folder in folders:
-        try:
-            print(row(folder.name, race(folder, contenders, arguments.rounds)), flush=True)
-        except RaceError as error:
-            failures.append(f"{folder.name}: {error}")
-            print(f"| `{folder.name}` | not timed | | | | | |", flush=True)
-    for failure in failures:
-        print(failure, file=sys.stderr)
-    return not failures
+    prepare("recording", [folder for folder in folders if not is_current(folder)])
+    prepare("converting", [f for f in folders if not (f / peers.CONVERTED).exists()])
+    loop, is_complete = machine.compile_c("repeat", build / "workloads"), True
+    for threads in arguments.threads:
+        peak, results = machine.peak_flops(build / "workloads", threads), []
+        for folder in folders:
+            print(f"Timing {folder.name}", file=sys.stderr)
+            figures = race(folder, contenders_for(folder, build, threads, loop), arguments.rounds)
+            tensorflows = [figures[n] for n in (report.TENSORFLOW, _ONEDNN) if n in figures]
+            if report.TAILRACE not in figures or not tensorflows:
+                is_complete = False
+                continue
+            figures[report.TENSORFLOW] = min(tensorflows, key=lambda each: each.latency)
+            rate = machine.flops_of(folder, build / "bin/tailrace") / figures[report.TAILRACE].latency
+            results.append(report.Result(folder.name, figures, rate / peak))
+        print(f"Threads: {threads}. Rounds: {arguments.rounds}. Peak: {peak / 1e9:.0f} GFLOP/s.\n")
+        print(f"{report.latencies(results)}\n\nFirst result and peak memory:\n")
+        print(f"{report.starts(results)}\n", flush=True)
+        if arguments.chart:
+            arguments.chart.write_text(report.chart(results))
+    return is_complete
 
 
 if __name__ == "__main__":

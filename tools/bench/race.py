@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import signal
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -16,8 +18,7 @@ from tools.bench.contenders import Contender
 from tools.bench.workload import Workload
 from tools.oracle.capi import StatusError
 
-_TURN_SECONDS = 0.25
-_SETTLE_SECONDS = 0.05  # Lets the last contender's spinning threads fall asleep.
+_TURN_SECONDS = 0.1
 _FEWEST_CALLS = 2
 _WARM_UP_TURNS = 2  # The first is too short to tell how many calls fill a turn.
 
@@ -34,12 +35,15 @@ class Figures:
 
 
 def race(folder: Path, contenders: Mapping[str, Contender], rounds: int) -> dict[str, Figures]:
-    """No contender is timed until all have reproduced the recorded answers."""
+    """A contender that does not reproduce the recorded answers is reported, and left out."""
     with ExitStack() as stack:
         lanes, starts = {}, {}
         for name, contender in contenders.items():
-            lanes[name] = stack.enter_context(closing(_Lane(name, contender, folder)))
-            starts[name] = lanes[name].receive()
+            lane = stack.enter_context(closing(_Lane(name, contender, folder)))
+            try:
+                starts[name], lanes[name] = lane.receive(), lane
+            except RaceError as error:
+                print(f"{folder.name}: {error}", file=sys.stderr)
         turns = [{n: lanes[n].take_turn() for n in lanes} for _ in range(_WARM_UP_TURNS + rounds)]
     timed = turns[_WARM_UP_TURNS:]
     return {n: Figures(statistics.median(turn[n] for turn in timed), *starts[n]) for n in lanes}
@@ -72,10 +76,15 @@ class _Lane:
             raise RaceError(f"{self._name} ended with status {status}\n{log}") from None
         if isinstance(answer, RaceError):
             raise RaceError(f"{self._name} {answer}")
+        self._signal(signal.SIGSTOP)  # Or its spinning threads would slow the next contender.
         return answer
 
+    def _signal(self, number: int) -> None:
+        assert self._process.pid is not None
+        os.kill(self._process.pid, number)
+
     def take_turn(self) -> float:
-        time.sleep(_SETTLE_SECONDS)
+        self._signal(signal.SIGCONT)
         self._pipe.send(self._calls)
         latency: float = self.receive() / self._calls
         self._calls = max(_FEWEST_CALLS, int(_TURN_SECONDS / latency))
@@ -102,6 +111,8 @@ def _contend(pipe: Connection, contender: Contender, folder: Path, log: str) -> 
             return
         pipe.send((first_result, peak_memory))
         while True:
-            pipe.send(runner.time(pipe.recv()))
+            calls = pipe.recv()
+            runner.time(1 + calls // 4)  # The others have emptied the caches.
+            pipe.send(runner.time(calls))
     except StatusError as error:
         pipe.send(RaceError(f"fails with {error.code}: {error}"))

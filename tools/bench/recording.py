@@ -53,7 +53,8 @@ def _write_saved_model(build: Callable[[], keras.Model], folder: Path) -> None:
     with v1.Session(graph=tf.Graph()) as session:
         signature = v1.saved_model.load(session, ["serve"], path).signature_def["serving_default"]
         (source,), (sink,) = signature.inputs.values(), signature.outputs.values()
-        workload = Workload({source.name: normal(1, *shape)}, [sink.name], model=SAVED_MODEL)
+        batch = normal(networks.BATCHES.get(folder.name, 1), *shape)
+        workload = Workload({source.name: batch}, [sink.name], model=SAVED_MODEL)
         _record(workload, session, folder)
 
 

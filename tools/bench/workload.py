@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,10 +15,11 @@ from tools.oracle.dtypes import Array
 # Each is a function of networks.py.
 NAMES = (
     "increment", "small_mlp", "lstm_loop", "mobilenet_v2", "inception_v1", "resnet50",
-    "bert_6x384", "train_mlp", "train_convnet",
+    "bert_6x384", "train_mlp", "train_convnet", "efficientnet_b0", "densenet121", "unet",
+    "keras_attention", "bidirectional_gru", "odd_channels",
 )  # fmt: skip
 GRAPH_FILE, SAVED_MODEL = "graph.pb", "saved_model"
-_RECORD = "workload.pickle"
+_RECORD, _STAMP = "workload.pickle", "recipe"
 # Of a value's size plus its tensor's root mean square, so that small outputs are tested too.
 _TOLERANCE = 1e-3
 
@@ -40,9 +42,8 @@ class Workload:
 
     def save(self, folder: Path) -> None:
         """Marks the folder as complete, so the model must be there already."""
-        partial = folder / f"{_RECORD}.partial"
-        partial.write_bytes(pickle.dumps(self))
-        partial.replace(folder / _RECORD)
+        (folder / _RECORD).write_bytes(pickle.dumps(self))
+        (folder / _STAMP).write_text(_recipe())
 
     def disagreement(self, answers: list[list[Array]]) -> str | None:
         """Says how `answers` differ from TensorFlow's, if they do."""
@@ -53,11 +54,15 @@ class Workload:
         return None
 
 
+def _recipe() -> str:
+    sources = (Path(__file__).with_stem(stem) for stem in ("networks", "recording"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
 def is_current(folder: Path) -> bool:
-    """Whether the workload was written since the code that writes it last changed."""
-    sources = (Path(__file__).with_stem(stem) for stem in ("networks", "recording", "workload"))
-    record = folder / _RECORD
-    return record.exists() and all(s.stat().st_mtime <= record.stat().st_mtime for s in sources)
+    """Whether the code that wrote the workload is still the same."""
+    stamp = folder / _STAMP
+    return stamp.exists() and stamp.read_text() == _recipe()
 
 
 def _difference(actual: Array, expected: Array) -> str | None:

@@ -22,6 +22,8 @@ class Fusion {
   /// The value of a constant, or a null tensor.
   Tensor known(Value value) const;
 
+  bool writes_references() const { return writes_references_; }
+
   Draft& draft;
 
  private:
@@ -46,5 +48,15 @@ void fuse_dense_einsum(const Fusion& fusion, Node& node);
 /// A product or convolution gets packed weights, and takes in the batch norm, bias, residual and
 /// activation that follow it.
 void fuse_epilogue(const Fusion& fusion, Node& node);
+/// A Reshape between a product and its bias or activation moves behind them.
+void delay_reshape(const Fusion& fusion, Node& node);
+/// Two products with a softmax between them become one op, with their scale, mask and transposes.
+void fuse_attention(const Fusion& fusion, Node& node);
+/// A depthwise convolution takes in the 1x1 convolution that widens its input.
+void fuse_expansion(const Fusion& fusion, Node& node);
+/// A batch norm with fixed statistics that no convolution took in becomes a Mul and an Add.
+void spell_out_batch_norm(const Fusion& fusion, Node& node);
+/// Elementwise ops that end in this node become one, which reads the parts of a Split in place.
+void fuse_elementwise(const Fusion& fusion, Node& node);
 
 }  // namespace tailrace

@@ -6,17 +6,22 @@
 
 namespace tailrace {
 
-std::optional<simd::Activation> activation_of(std::string_view type, float alpha) {
+std::optional<simd::UnaryOp> activation_function(std::string_view type) {
   using enum simd::UnaryOp;
   static constexpr std::pair<std::string_view, simd::UnaryOp> kFunctions[] = {
       {"Relu", kRelu},          {"Relu6", kRelu6},       {"Elu", kElu},
       {"Selu", kSelu},          {"Tanh", kTanh},         {"Sigmoid", kSigmoid},
       {"Softplus", kSoftplus},  {"Softsign", kSoftsign}, {"_Gelu", kGelu},
       {"_GeluTanh", kGeluTanh}, {"_Swish", kSwish},      {"_HardSwish", kHardSwish}};
-  if (type == "LeakyRelu") return simd::Activation::leaky_relu(alpha);
   for (const auto& [name, function] : kFunctions) {
-    if (name == type) return simd::Activation::of(function);
+    if (name == type) return function;
   }
+  return {};
+}
+
+std::optional<simd::Activation> activation_of(std::string_view type, float alpha) {
+  if (type == "LeakyRelu") return simd::Activation::leaky_relu(alpha);
+  if (const auto function = activation_function(type)) return simd::Activation::of(*function);
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include "ops/formulas.h"
 #include "ops/nn/layout.h"
 #include "simd/epilogue.h"
+#include "simd/normalize.h"
 #include "simd/reduce.h"
 
 namespace tailrace {
@@ -92,14 +93,21 @@ struct FusedBatchNorm : BatchNormOp {
     return average;
   }
 
-  void run(Call& c, const Tensor& input, const Tensor& scale, const Tensor& offset,
-           const Tensor& given_mean, const Tensor& given_variance) const {
+  // With `is_training` it sets the mean and the variance.
+  void normalize(Call& c, const Tensor& input, const Tensor& scale, const float* offset,
+                 Tensor& mean, Tensor& variance) const {
+    // Keras's layer normalisation comes as one image with a channel for each row.
+    if (is_training && layout.channels_first && input.dim(0) == 1 && input.size() > 0) {
+      float* y = c.output_over({0}).data<float>();
+      simd::standardize_rows(input.data<float>(), scale.data<float>(), offset, epsilon, y,
+                             mean.data<float>(), variance.data<float>(), scale.size(),
+                             input.size() / scale.size());
+      return;
+    }
     Tensor y = result_for(c, input, 0);
     const Tensor x = layout.to_last(input);
     const Pixels pixels(x, scale.size());
     float* centered = y.data<float>();
-    Tensor mean = is_training ? Tensor(kFloat32, scale.shape()) : given_mean.cast(kFloat32);
-    Tensor variance = is_training ? Tensor(kFloat32, scale.shape()) : given_variance.cast(kFloat32);
     if (is_training) pixels.reduce(Reduction::kMean, x.data<float>(), mean.data<float>());
     pixels.by_channel(BinaryOp::kSub, x.data<float>(), mean.data<float>(), centered);
     if (is_training) {
@@ -107,19 +115,26 @@ struct FusedBatchNorm : BatchNormOp {
       pixels.by_element(BinaryOp::kMul, centered, centered, squares.tensor.data<float>());
       pixels.reduce(Reduction::kMean, squares.tensor.data<float>(), variance.data<float>());
     }
-    Tensor gain = scale.cast(kFloat32).clone();
+    Tensor gain = scale.clone();
     for (int64_t i = 0; i < pixels.channels; ++i) {
       gain.data<float>()[i] *= inverse_deviation(variance.data<float>()[i]);
     }
-    pixels.scale_and_shift(centered, gain.data<float>(), offset.cast(kFloat32).data<float>(),
-                           centered);
+    pixels.scale_and_shift(centered, gain.data<float>(), offset, centered);
     if (layout.channels_first) c.set_output(0, layout.from_last(y));
+  }
+
+  void run(Call& c, const Tensor& input, const Tensor& scale, const Tensor& offset,
+           const Tensor& given_mean, const Tensor& given_variance) const {
+    Tensor mean = is_training ? Tensor(kFloat32, scale.shape()) : given_mean.cast(kFloat32);
+    Tensor variance = is_training ? Tensor(kFloat32, scale.shape()) : given_variance.cast(kFloat32);
+    const int64_t count = Pixels(input, scale.size()).rows;
+    normalize(c, input, scale.cast(kFloat32), offset.cast(kFloat32).data<float>(), mean, variance);
 
     const auto give = [&](int index, const Tensor& statistic) {
       c.set_output(index, snapshot(statistic.cast(c.site().dtype(index))));
     };
     const float bessel =
-        static_cast<float>(pixels.rows) / static_cast<float>(std::max<int64_t>(pixels.rows - 1, 1));
+        static_cast<float>(count) / static_cast<float>(std::max<int64_t>(count - 1, 1));
     give(1, is_training ? updated(given_mean, mean, 1) : mean);
     give(2, is_training ? updated(given_variance, variance, bessel) : variance);
     give(3, mean);

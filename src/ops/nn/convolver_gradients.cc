@@ -128,6 +128,65 @@ void filter_gradient_by_patches(Call& c, const Convolution& convolution, const T
   sum_in_parts<T>(c, ceil_div(pixels, block), block * result.size() / 8, result, add);
 }
 
+// `image` with its padding written out, and the window over that.
+void pad_planar(simd::Window& window, int64_t channels, const float* image, float* padded,
+                int64_t rows, int64_t columns) {
+  const simd::WindowAxis height = window.height;
+  const simd::WindowAxis width = window.width;
+  const int64_t left = std::min(width.pad_before, columns) * channels;
+  const int64_t kept = std::min(width.input * channels, (columns * channels) - left);
+  parallel_for(window.batch * rows, columns * channels / 4, [&](int64_t begin, int64_t end) {
+    std::fill(padded + (begin * columns * channels), padded + (end * columns * channels), 0.0F);
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t y = (row % rows) - height.pad_before;
+      if (y < 0 || y >= height.input) continue;
+      std::copy_n(image + (((row / rows * height.input) + y) * width.input * channels), kept,
+                  padded + (row * columns * channels) + left);
+    }
+  });
+  window.height.input = rows;
+  window.width.input = columns;
+}
+
+int64_t reach(const simd::WindowAxis& axis) {
+  return ((axis.output - 1) * axis.stride) + ((axis.taps - 1) * axis.dilation) + 1;
+}
+
+// Whether the tile can read the image where it lies. Many channels would put all the pixels of a
+// strip into the same few sets of the cache, and a narrow image makes its runs too short.
+bool suits_direct_gradient(const Convolution& convolution) {
+  constexpr int64_t kMostFloatsApart = 128;
+  constexpr int64_t kNarrowest = 7;
+  const Window& window = convolution.window;
+  const auto is_mostly_image = [](const simd::WindowAxis& axis) {
+    return reach(axis) <= 2 * axis.input;
+  };
+  return window.is_planar() && convolution.groups == 1 && window.width.output >= kNarrowest &&
+         convolution.inputs <= kMostFloatsApart / window.width.stride &&
+         is_mostly_image(window.height) && is_mostly_image(window.width);
+}
+
+void direct_filter_gradient(Call& c, const Convolution& convolution, const float* image,
+                            const float* dy, Tensor& result) {
+  simd::Window window = convolution.window.planar();
+  const int64_t rows = reach(window.height);
+  const int64_t columns = reach(window.width);
+  const bool is_padded = window.height.pad_before > 0 || window.width.pad_before > 0 ||
+                         rows > window.height.input || columns > window.width.input;
+  Call::Scratch padded =
+      c.scratch(kFloat32, is_padded ? window.batch * rows * columns * convolution.inputs : 0);
+  if (is_padded) {
+    pad_planar(window, convolution.inputs, image, padded.tensor.data<float>(), rows, columns);
+    image = padded.tensor.data<float>();
+  }
+  sum_in_parts<float>(
+      c, window.batch * window.height.output, window.width.output * result.size() / 8, result,
+      [&](int64_t begin, int64_t end, float* sums) {
+        c.check_interrupt();
+        add_filter_gradient(window, convolution.filter_shape(), image, dy, begin, end, sums);
+      });
+}
+
 }  // namespace
 
 void image_gradient(Call& c, const Convolution& convolution, const Tensor& filter,
@@ -169,6 +228,9 @@ void filter_gradient(Call& c, const Convolution& convolution, const Tensor& imag
                                           output_gradient.data<float>(), row, sums);
           }
         });
+  } else if (image.dtype() == kFloat32 && suits_direct_gradient(convolution)) {
+    direct_filter_gradient(c, convolution, image.data<float>(), output_gradient.data<float>(),
+                           result);
   } else {
     dispatch<kFloats>(image.dtype(), [&]<class T>() {
       filter_gradient_by_patches(c, convolution, image.data<T>(), output_gradient.data<T>(),

@@ -2,6 +2,7 @@
 
 namespace tailrace {
 
+OpTable attention_ops();
 OpTable average_pool_ops();
 OpTable batch_norm_ops();
 OpTable bias_ops();
@@ -24,7 +25,8 @@ OpTable patch_ops();
 OpTable fractional_pool_ops();
 
 OpTables nn_family() {
-  return {average_pool_ops(),
+  return {attention_ops(),
+          average_pool_ops(),
           batch_norm_ops(),
           bias_ops(),
           convolution_ops(),

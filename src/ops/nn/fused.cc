@@ -20,8 +20,14 @@ const float* elements_of(const Tensor* tensor) {
 
 void check_length(const Fact* vector, int64_t channels, std::string_view what) {
   if (vector == nullptr) return;
-  merge_dims(with_rank(vector->shape, 1, what)[0], channels,
-             fmt::format("the length of {} and the channels", what));
+  const int64_t length = with_rank(vector->shape, 1, what)[0];
+  if (length != channels)
+    merge_dims(length, channels, fmt::format("the length of {} and the channels", what));
+}
+
+simd::Activation activation_in(const Attrs& attrs, const char* type, const char* alpha) {
+  return activation_of(attrs.get<std::string>(type), attrs.get<float>(alpha))
+      .value_or(simd::Activation{});
 }
 
 struct PackedOp : Op {
@@ -88,8 +94,7 @@ struct PackFilter : PackedOp {
 struct FusedOp : PackedOp {
   static constexpr int kBias = 2;
   static constexpr int kResidual = 3;
-  simd::Activation activation = activation_of(attr<std::string>("activation"), attr<float>("alpha"))
-                                    .value_or(simd::Activation{});
+  simd::Activation activation = activation_in(attrs, "activation", "alpha");
 
   static Shape finished_shape(const Shape& product, const Fact* bias, const Fact* residual) {
     check_length(bias, product[-1], "the bias");
@@ -212,8 +217,50 @@ struct FusedConvolution : FusedOp {
   }
 };
 
+// A fused 1x1 convolution, whose attributes begin with `first_`, and then a depthwise one.
+struct ExpandedDepthwise : Op {
+  static constexpr auto signature =
+      "_ExpandedDepthwise(input: float32, first_filter: float32, filter: float32, first_bias: "
+      "first_biases * float32, bias: biases * float32) -> (y: float32); first_biases: int >= 0; "
+      "biases: int >= 0; first_packed_from: shape; first_activation: string; first_alpha: float; "
+      "activation: string; alpha: float; strides: list(int); padding: string; "
+      "explicit_paddings: list(int); dilations: list(int)";
+  ConvolutionRule rule{Sliding(attrs, 2), true};
+  Shape first = with_rank(attr<Shape>("first_packed_from"), 4, "the first filter");
+  simd::Activation first_activation = activation_in(attrs, "first_activation", "first_alpha");
+  simd::Activation activation = activation_in(attrs, "activation", "alpha");
+
+  Shape shape(const Fact& input, const Fact& first_filter, const Fact& filter,
+              const Fact* first_bias, const Fact* bias) const {
+    require(first[2] > 0 && first[3] > 0, "weights of shape {} cannot be packed", first);
+    merge(first_filter.shape, {simd::packed_matrix_size(first[2], first[3])},
+          "the sizes of the packed filter");
+    merge_dims(with_rank(input.shape, 4, "the input")[3], first[2],
+               "the input's and the filter's channels");
+    merge_dims(with_rank(filter.shape, 4, "the filter")[3], 1, "the multiplier and one");
+    check_length(first_bias, first[3], "the bias");
+    check_length(bias, first[3], "the bias");
+    return rule.output_shape(with_dim(input.shape, -1, first[3]), filter.shape);
+  }
+  Kernel kernel(const Site& site, const Fact& input, const Fact& /*first_filter*/,
+                const Fact& filter) const {
+    if (site.shape().elements() == 0) return [](Call& c) { c.output(); };
+    return [this, window = rule.sliding.window(input.shape, filter.shape).planar()](Call& c) {
+      const auto bias = [&](int index) {
+        return c.argument(index).empty() ? nullptr : c.argument(index)[0].data<float>();
+      };
+      simd::convolve_expanded(
+          {first[2], first[3], c.in<float>(1), {.bias = bias(3), .activation = first_activation}},
+          window, c.in<float>(0), c.in<float>(2), {c.out<float>(), first[3]},
+          {.bias = bias(4), .activation = activation});
+    };
+  }
+};
+
 }  // namespace
 
-OpTable fused_ops() { return table<PackMatrix, PackFilter, FusedMatMul, FusedConvolution>; }
+OpTable fused_ops() {
+  return table<PackMatrix, PackFilter, FusedMatMul, FusedConvolution, ExpandedDepthwise>;
+}
 
 }  // namespace tailrace
