@@ -4,7 +4,7 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure docs demo test lint format bench oracle install
+.PHONY: all configure docs demo test lint format bench oracle install package
 .NOTPARALLEL:
 
 all: configure
@@ -44,3 +44,8 @@ oracle: all
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: configure
+	@tools/install-packages package
+	cmake --build $(BUILD) --target tailrace_cli tailrace_generate_wrappers tensorflow_framework
+	tools/package $(BUILD)

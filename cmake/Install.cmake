@@ -4,6 +4,11 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tailrace)
 
+# The tarball has the engine's dependencies in this folder. Unlike a RUNPATH, an RPATH also serves
+# what those load in turn.
+set_property(TARGET tailrace APPEND PROPERTY INSTALL_RPATH $ORIGIN/tailrace)
+target_link_options(tailrace PRIVATE LINKER:--disable-new-dtags)
+
 install(TARGETS tailrace tensorflow EXPORT tailrace)
 install(TARGETS tailrace_cli tensorflow_framework)
 install(FILES ${PROJECT_BINARY_DIR}/tensorflow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

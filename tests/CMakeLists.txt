@@ -35,10 +35,17 @@ set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_dependencies(cli_test tailrace_cli)
+add_library(cpp_plugin MODULE capi/cpp_plugin/plugin.cc)
+add_dependencies(capi_test cpp_plugin scale_plugin tensorflow_framework)
+target_link_libraries(capi_test PRIVATE tensorflow)
+set_source_files_properties(
+  capi/plugin_test.cc PROPERTIES COMPILE_DEFINITIONS
+  "SCALE_PLUGIN=\"$<TARGET_FILE:scale_plugin>\";CPP_PLUGIN=\"$<TARGET_FILE:cpp_plugin>\"")
 add_subdirectory(docs)
 target_link_libraries(model_test PRIVATE tailrace_wrappers)
 
 # A program cannot load a sanitized library unless it is built the same way.
 if(NOT TAILRACE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR})
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${PROJECT_BINARY_DIR})
 endif()

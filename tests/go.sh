@@ -7,8 +7,8 @@ lib=$(cd "$1" && pwd)/lib
 source=$(cd "$(dirname "$0")/.." && pwd)
 cd "$source/examples/go"
 
-if ! command -v go >/dev/null || ! go mod download; then
-  echo "Skipped the Go tests: they need Go, and the modules of examples/go/go.mod." >&2
+if ! go help testflag 2>/dev/null | grep -q -e -skip || ! go mod download; then
+  echo "Skipped the Go tests: they need Go 1.20, and the modules of examples/go/go.mod." >&2
   exit 0
 fi
 

@@ -22,7 +22,7 @@ target_link_options(tensorflow_framework PRIVATE LINKER:--no-as-needed
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/tensorflow.map)
 
 set_target_properties(tensorflow tensorflow_framework PROPERTIES VERSION ${TENSORFLOW_VERSION}
-                      SOVERSION 2 INSTALL_RPATH $ORIGIN)
+                      SOVERSION 2 INSTALL_RPATH "$ORIGIN;$ORIGIN/tailrace")
 
 file(RELATIVE_PATH to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 configure_file(tensorflow.pc.in ${PROJECT_BINARY_DIR}/tensorflow.pc @ONLY)

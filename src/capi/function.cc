@@ -3,6 +3,7 @@
 #include "capi/attrs.h"
 #include "graph/import.h"
 #include "graph/serialized.h"
+#include "model/differentiation.h"
 #include "model/loop_draft.h"
 #include "tailrace/gradients.h"
 
@@ -41,7 +42,9 @@ void TF_AddGradients(TF_Graph* graph, TF_Output* y, int ny, TF_Output* x, int nx
 void TF_AddGradientsWithPrefix(TF_Graph* graph, const char* prefix, TF_Output* y, int ny,
                                TF_Output* x, int nx, TF_Output* dx, TF_Status* status,
                                TF_Output* dy) {
+  const auto lock = graph->state().lock();
   guarded(status, [&] {
+    refuse_integers_without_rule(values_of(y, ny), values_of(x, nx));
     const GradientOptions options{.initial = outputs_in(graph->graph, dx, dx != nullptr ? ny : 0),
                                   .prefix = std::string(text_of(prefix))};
     std::ranges::copy(outputs_to_c(gradients(outputs_in(graph->graph, y, ny),

@@ -1,5 +1,8 @@
 #include "tailrace/gradients.h"
 
+#include <algorithm>
+
+#include "compile/draft.h"
 #include "model/differentiation.h"
 
 namespace tailrace {
@@ -74,6 +77,18 @@ std::vector<SparseGradient> add_gradients(const std::vector<Output>& ys,
 }
 
 }  // namespace
+
+void refuse_integers_without_rule(const Values& ys, const Values& xs) {
+  for (const Value& y : ys) {
+    const Node& node = *y.node;
+    if (!kIntegers.has(y.dtype()) || node.role() != Role::kOrdinary ||
+        node.op->code().gradient != nullptr)
+      continue;
+    bool follows = false;
+    needed_by({y.node}, [&](Value edge) { return follows |= std::ranges::count(xs, edge) > 0; });
+    if (follows) fail(Code::kNotFound, "{} has no gradient", node.describe());
+  }
+}
 
 Output SparseGradient::dense() const {
   if (!indices) return values;

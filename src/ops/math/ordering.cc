@@ -104,7 +104,6 @@ struct ArgExtreme : Op {
     });
     convert(places.tensor, c.output());
   }
-  static Grads gradient() { return {}; }
 };
 
 struct ArgMax : ArgExtreme<true> {
