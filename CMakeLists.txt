@@ -5,6 +5,7 @@ project(tailrace VERSION 0.1.0 LANGUAGES C CXX
 option(TAILRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAILRACE_WERROR "Treat warnings as errors" OFF)
 set(TAILRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(TAILRACE_PYTHON "" CACHE FILEPATH "A Python with nanobind and NumPy, to build the package for")
 
 # Clients of the C library look in PREFIX/lib on every distribution.
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")

@@ -4,7 +4,7 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure docs demo test lint format bench oracle install package
+.PHONY: all configure python docs demo test lint format bench oracle install package
 .NOTPARALLEL:
 
 all: configure
@@ -14,11 +14,17 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) >/dev/null
 
+# Adds the Python package to the build, for an environment of its own under build/.
+python:
+	@tools/install-packages build python
+	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) \
+	  -DTAILRACE_PYTHON="$$(tools/venv python python/requirements.txt)" >/dev/null
+
 demo: configure
 	cmake --build $(BUILD) --target tailrace_cli
 	examples/demo/run $(BUILD)
 
-test: all
+test: python all
 	ctest --preset $(PRESET)
 
 lint: all

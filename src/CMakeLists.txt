@@ -85,3 +85,6 @@ target_link_libraries(tailrace_npz PRIVATE tailrace tailrace_internal PkgConfig:
 add_subdirectory(wrappers)
 add_subdirectory(capi)
 add_subdirectory(cli)
+if(TAILRACE_PYTHON OR SKBUILD)
+  add_subdirectory(python)
+endif()

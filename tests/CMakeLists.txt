@@ -49,3 +49,9 @@ if(NOT TAILRACE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR})
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${PROJECT_BINARY_DIR})
 endif()
+
+if(TAILRACE_PYTHON AND NOT TAILRACE_SANITIZE)
+  add_test(NAME python COMMAND ${TAILRACE_PYTHON} -m pytest -q -p no:cacheprovider tests/python
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

@@ -80,6 +80,7 @@ class Optimizer {
   std::vector<Variable> variables() const;
 
  private:
+  friend class OptimizerState;
   explicit Optimizer(std::shared_ptr<OptimizerState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<OptimizerState> state_;

@@ -26,6 +26,9 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() const {
     return std::unique_lock(mutex_);
   }
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> try_lock() const {
+    return {mutex_, std::try_to_lock};
+  }
 
   /// Between the public handles and what they stand for. These need no lock, and throw
   /// INVALID_ARGUMENT for a null handle, a bad index, or one that belongs to another graph.

@@ -48,7 +48,9 @@ bool Building::is_inside_flow() const {
 }
 
 void Building::undo_since(size_t size) {
-  if (graph.nodes().size() == size || is_inside_flow()) return;
+  if (graph.nodes().size() == size || is_inside_flow() || context.gradient_override != nullptr) {
+    return;
+  }
   for (const auto& node : std::span(graph.nodes()).subspan(size)) ledger.release_name(node->name);
   graph.truncate(size);
   ledger.flows = {};

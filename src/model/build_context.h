@@ -5,6 +5,9 @@
 
 namespace tailrace {
 
+/// Gives a node's gradients in place of its op's rule, or nothing to leave them to that.
+using GradientOverride = std::function<std::optional<Grads>(Node& node, Backprop& backprop)>;
+
 /// What the calling thread's scopes say about new nodes of one graph.
 struct BuildContext {
   /// That of the innermost scope on this graph, which may change it. There must be one.
@@ -17,6 +20,7 @@ struct BuildContext {
   Flow* flow = nullptr;
   /// While a loop is differentiated: gives what stands for a forward value in the backward loop.
   const std::function<Value(Value)>* recall = nullptr;
+  const GradientOverride* gradient_override = nullptr;
 
   std::string variable_scope = {};  ///< Empty, or ends in a slash.
   VariableScopeOptions variables = {};
@@ -34,8 +38,8 @@ class Building : BuildScope, public Builder {
 
   /// Whether this scope, or one around it, is in a branch or a loop.
   bool is_inside_flow() const;
-  /// Takes back the nodes added since the graph had `size` of them. Inside a Flow, which may have
-  /// come to refer to them, they stay.
+  /// Takes back the nodes added since the graph had `size` of them. They stay inside a Flow, and
+  /// under a GradientOverride, since either may have come to refer to them.
   void undo_since(size_t size);
 
   /// Names the node, unless it has a name, and connects it as the context asks.

@@ -96,10 +96,12 @@ class OpBuilder {
   }
 
   static void seed_if_random(Ledger& ledger, const OpSignature& signature, Attrs& attrs) {
-    if (!ledger.seed || !signature.is_stateful || signature.find_attr("seed2") == nullptr) return;
+    if (!signature.is_stateful || signature.find_attr("seed2") == nullptr) return;
     if (attrs.get_or<int64_t>("seed", 0) != 0 || attrs.get_or<int64_t>("seed2", 0) != 0) return;
-    attrs.set("seed", *ledger.seed);
-    attrs.set("seed2", ++ledger.seeded_ops);
+    if (const auto seeds = ledger.next_seeds({})) {
+      attrs.set("seed", seeds->first);
+      attrs.set("seed2", seeds->second);
+    }
   }
 };
 

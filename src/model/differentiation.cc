@@ -224,6 +224,9 @@ class Differentiation final : public Backprop {
   }
 
   Grads apply_rule(Node& node) {
+    if (const GradientOverride* other = building_.context.gradient_override) {
+      if (auto grads = (*other)(node, *this)) return *grads;
+    }
     const auto custom = building_.ledger.custom_gradients.find(&node);
     if (custom == building_.ledger.custom_gradients.end()) return node.op->gradient(*this);
 

@@ -143,38 +143,16 @@ NamedVariables variables_with_values(const Session& session) {
 
 }  // namespace
 
-void export_meta_graph(const Graph& graph, const fs::path& file, const Saver& saver) {
+std::string meta_graph_bytes(const Graph& graph, const Saver& saver) {
   proto::MetaGraphDef meta =
       make_meta_graph(graph, SaverAccess::variables(saver, graph), [](proto::MetaGraphDef&) {});
   if (meta.has_saver_def())
     meta.mutable_saver_def()->set_max_to_keep(SaverAccess::options(saver).max_to_keep);
-  write_file(file, serialize(meta));
+  return serialize(meta);
 }
 
-Saver import_meta_graph(Graph& graph, const fs::path& file) {
-  const MetaGraph meta = read_meta_graph(file);
-  const Building building(graph);
-  import_meta_graph(meta, graph);
-  // The names in the checkpoint are those that the MetaGraph's own restore ops read.
-  NamedVariables variables;
-  const Node* restore = building.graph.find(meta->saver_def().restore_op_name());
-  for (std::vector<const Node*> pending(restore != nullptr ? 1 : 0, restore); !pending.empty();) {
-    const Node& node = *pending.back();
-    pending.pop_back();
-    if (node.role() == Role::kNoOp)
-      pending.insert(pending.end(), node.controls.begin(), node.controls.end());
-    if (!node.op->has(kInitializes) || node.op->defect() ||
-        node.inputs[0].node->role() != Role::kVariable)
-      continue;
-    Value source = node.inputs[1];
-    while (source.node->role() == Role::kIdentity) source = source.node->inputs[source.index];
-    if (!source.node->type().starts_with("Restore") || source.node->op->defect()) continue;
-    const Tensor& names = source.node->inputs[1].fact().value;
-    if (names.size() <= source.index) continue;
-    variables.emplace(names.data<String>()[source.index].str(),
-                      building.ledger.handle(building.ledger.record_of(*node.inputs[0].node)));
-  }
-  return variables.empty() ? Saver() : Saver(variables, {meta->saver_def().max_to_keep()});
+void export_meta_graph(const Graph& graph, const fs::path& file, const Saver& saver) {
+  write_file(file, meta_graph_bytes(graph, saver));
 }
 
 void export_saved_model(const Session& session, const fs::path& folder,

@@ -11,17 +11,11 @@ Output number(double value, DType dtype, std::string_view name) {
   return to_output(value, dtype, name);
 }
 
-// TensorFlow's pairs of seeds, so that a seeded initializer gives its numbers.
 Output draw(std::string_view type, const Shape& shape, DType dtype, Seed seed) {
   Attrs attrs = {{"dtype", dtype}};
-  if (seed) {
-    constexpr int64_t kDefaultGraphSeed = 87'654'321;
-    constexpr int64_t kLargest = std::numeric_limits<int32_t>::max();
-    const auto reduced = [](int64_t value) { return ((value % kLargest) + kLargest) % kLargest; };
-    const int64_t first =
-        reduced(Building(current_graph()).ledger.seed.value_or(kDefaultGraphSeed));
-    attrs.set("seed", first);
-    attrs.set("seed2", first == 0 && reduced(*seed) == 0 ? kLargest : reduced(*seed));
+  if (const auto seeds = Building(current_graph()).ledger.next_seeds(seed)) {
+    attrs.set("seed", seeds->first);
+    attrs.set("seed2", seeds->second);
   }
   return build(type, {shape}, attrs).output();
 }

@@ -60,6 +60,17 @@ VariableRecord& Ledger::record_of(const Variable& variable) {
   return *variable.record_;
 }
 
+std::optional<std::pair<int64_t, int64_t>> Ledger::next_seeds(std::optional<int64_t> op_seed) {
+  if (!seed && !op_seed) return std::nullopt;
+  constexpr int64_t kDefaultGraphSeed = 87'654'321;
+  constexpr int64_t kLargest = std::numeric_limits<int32_t>::max();
+  const auto reduced = [](int64_t value) { return ((value % kLargest) + kLargest) % kLargest; };
+  const int64_t first = reduced(seed.value_or(kDefaultGraphSeed));
+  const int64_t second = reduced(op_seed ? *op_seed : seeded_ops_++);
+  // Two zeros would mean no seed.
+  return std::pair(first, first == 0 && second == 0 ? kLargest : second);
+}
+
 void Ledger::forget_removed_nodes() {
   flows = {};
   for (auto& [key, items] : collections) std::erase_if(items, names_removed_node);

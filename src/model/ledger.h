@@ -40,12 +40,15 @@ class Ledger : public Object {
   static VariableRecord& record_of(const Variable& variable);
   static bool is_removed(const Variable& variable) { return variable.record_->node->is_removed; }
 
+  /// TensorFlow's pair of seeds for a new random op, so that seeded graphs give its numbers. None
+  /// if neither the op nor the graph has a seed.
+  std::optional<std::pair<int64_t, int64_t>> next_seeds(std::optional<int64_t> op_seed);
+
   /// Drops all that refers to nodes which have just been removed.
   void forget_removed_nodes();
 
   FlowMap flows;
   std::optional<int64_t> seed;
-  int64_t seeded_ops = 0;
   std::map<std::string, std::vector<Item>> collections;
   /// Those that get_variable made, by the full name that it was given.
   std::map<std::string, std::shared_ptr<VariableRecord>> shared_variables;
@@ -53,6 +56,7 @@ class Ledger : public Object {
 
  private:
   GraphState& graph_;
+  int64_t seeded_ops_ = 0;
   std::unordered_map<std::string, int> name_counts_;
   std::unordered_map<const Node*, std::shared_ptr<VariableRecord>> records_;
 };

@@ -90,6 +90,46 @@ std::string serialized(const VariableRecord& record) {
 
 }  // namespace
 
+void put_under(const std::string& prefix, proto::MetaGraphDef& meta) {
+  const auto rename = [&](std::string* name) {
+    if (!name->empty()) name->insert(0, prefix);
+  };
+  for (auto& [key, collection] : *meta.mutable_collection_def()) {
+    if (collection.has_node_list()) {
+      for (std::string& name : *collection.mutable_node_list()->mutable_value()) rename(&name);
+    } else if (collection.has_bytes_list() && holds_variables(key)) {
+      for (std::string& bytes : *collection.mutable_bytes_list()->mutable_value()) {
+        proto::VariableDef variable;
+        parse_binary(bytes, variable, "VariableDef");
+        rename(variable.mutable_variable_name());
+        rename(variable.mutable_initializer_name());
+        rename(variable.mutable_snapshot_name());
+        bytes = serialize(variable);
+      }
+    } else if (collection.has_any_list() && key == "saved_model_assets") {
+      for (auto& packed : *collection.mutable_any_list()->mutable_value()) {
+        proto::AssetFileDef asset;
+        parse_binary(packed.value(), asset, "AssetFileDef");
+        rename(asset.mutable_tensor_info()->mutable_name());
+        packed.set_value(serialize(asset));
+      }
+    }
+  }
+  for (auto& asset : *meta.mutable_asset_file_def())
+    rename(asset.mutable_tensor_info()->mutable_name());
+  for (auto& [key, signature] : *meta.mutable_signature_def()) {
+    for (auto* side : {signature.mutable_inputs(), signature.mutable_outputs()}) {
+      for (auto& [name, info] : *side) {
+        if (info.has_name()) rename(info.mutable_name());
+      }
+    }
+  }
+  if (!meta.has_saver_def()) return;
+  rename(meta.mutable_saver_def()->mutable_filename_tensor_name());
+  rename(meta.mutable_saver_def()->mutable_save_tensor_name());
+  rename(meta.mutable_saver_def()->mutable_restore_op_name());
+}
+
 void import_collections(const proto::MetaGraphDef& meta, const Graph& graph) {
   Building building(graph);
   for (const auto& [key, collection] : meta.collection_def()) {

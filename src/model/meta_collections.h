@@ -10,5 +10,7 @@ namespace tailrace {
 /// lists of numbers, are left out.
 void import_collections(const proto::MetaGraphDef& meta, const Graph& graph);
 void export_collections(const Graph& graph, proto::MetaGraphDef& meta);
+/// Puts `prefix` before the names by which all but its graph_def refers to nodes.
+void put_under(const std::string& prefix, proto::MetaGraphDef& meta);
 
 }  // namespace tailrace

@@ -8,6 +8,7 @@
 #include "formats/checkpoint.h"
 #include "formats/message.h"
 #include "formats/tensor_proto.h"
+#include "model/build_context.h"
 #include "model/meta_collections.h"
 #include "ops/state/variable.h"
 #include "runtime/session_state.h"
@@ -141,13 +142,50 @@ MetaGraph read_meta_graph(const fs::path& file) {
   return meta;
 }
 
+MetaGraph parse_meta_graph(std::string_view bytes) {
+  auto meta = std::make_shared<proto::MetaGraphDef>();
+  parse_binary(bytes, *meta, "MetaGraphDef");
+  return meta;
+}
+
 std::string to_bytes(const proto::MetaGraphDef& meta) { return serialize(meta); }
 
-void import_meta_graph(const MetaGraph& meta, const Graph& graph) {
+void import_meta_graph(const MetaGraph& meta, const Graph& graph, const ImportOptions& options) {
   GraphState& state = GraphState::of(graph);
   const auto lock = state.lock();
-  state.import(std::make_shared<proto::GraphDef>(std::move(*meta->mutable_graph_def())), {});
+  state.import(std::make_shared<proto::GraphDef>(std::move(*meta->mutable_graph_def())), options);
+  if (!options.prefix.empty()) put_under(options.prefix + "/", *meta);
   import_collections(*meta, graph);
+}
+
+Saver saver_of(const proto::MetaGraphDef& meta, const Graph& graph) {
+  const Building building(graph);
+  // The names in the checkpoint are those that the MetaGraph's own restore ops read.
+  std::map<std::string, Variable> variables;
+  const Node* restore = building.graph.find(meta.saver_def().restore_op_name());
+  for (std::vector<const Node*> pending(restore != nullptr ? 1 : 0, restore); !pending.empty();) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (node.role() == Role::kNoOp)
+      pending.insert(pending.end(), node.controls.begin(), node.controls.end());
+    if (!node.op->has(kInitializes) || node.op->defect() ||
+        node.inputs[0].node->role() != Role::kVariable)
+      continue;
+    Value source = node.inputs[1];
+    while (source.node->role() == Role::kIdentity) source = source.node->inputs[source.index];
+    if (!source.node->type().starts_with("Restore") || source.node->op->defect()) continue;
+    const Tensor& names = source.node->inputs[1].fact().value;
+    if (names.size() <= source.index) continue;
+    variables.emplace(names.data<String>()[source.index].str(),
+                      building.ledger.handle(building.ledger.record_of(*node.inputs[0].node)));
+  }
+  return variables.empty() ? Saver() : Saver(variables, {meta.saver_def().max_to_keep()});
+}
+
+Saver import_meta_graph(Graph& graph, const fs::path& file) {
+  const MetaGraph meta = read_meta_graph(file);
+  import_meta_graph(meta, graph, {});
+  return saver_of(*meta, graph);
 }
 
 void start_saved_model(const proto::MetaGraphDef& meta, const fs::path& folder, Session& session,

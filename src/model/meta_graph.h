@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "tailrace/model.h"
+#include "tailrace/saving.h"
 
 // Loading MetaGraphs, from SavedModels and from `.meta` files.
 
@@ -20,11 +20,16 @@ using MetaGraph = std::shared_ptr<proto::MetaGraphDef>;
 MetaGraph read_saved_model(const std::filesystem::path& folder,
                            const std::vector<std::string>& tags);
 MetaGraph read_meta_graph(const std::filesystem::path& file);
+MetaGraph parse_meta_graph(std::string_view bytes);
 
 std::string to_bytes(const proto::MetaGraphDef& meta);
 
-/// Adds its graph and collections to `graph`. This consumes its graph_def; the rest stays readable.
-void import_meta_graph(const MetaGraph& meta, const Graph& graph);
+/// Adds its graph and collections to `graph`. This consumes its graph_def; the rest stays readable,
+/// and names nodes as they are called in `graph`.
+void import_meta_graph(const MetaGraph& meta, const Graph& graph,
+                       const ImportOptions& options = {});
+/// For the variables that an imported MetaGraph restores, under its names for them.
+Saver saver_of(const proto::MetaGraphDef& meta, const Graph& graph);
 
 /// These need the MetaGraph to have been imported into the session's graph.
 /// Restores the variables of the SavedModel in `folder` and runs its init op.

@@ -23,34 +23,12 @@ NamedVariables by_name(const std::vector<Variable>& variables) {
   return named;
 }
 
-proto::CheckpointState read_state(const fs::path& folder) {
-  proto::CheckpointState state;
-  const std::string path = folder / kStateFile;
-  try {
-    if (is_file(path)) parse_binary_or_text(read_file(path), state, "CheckpointState");
-  } catch (const Error&) {
-    rethrow_within(path);
-  }
-  return state;
-}
-
-void delete_checkpoint(const fs::path& prefix) {
-  const std::string name = prefix.filename();
-  std::error_code ignored;
-  try_remove(prefix.native() + ".index");  // First, so that no part of one is left to be found.
-  for (const fs::directory_entry& file : fs::directory_iterator(prefix.parent_path(), ignored)) {
-    const std::string found = file.path().filename();
-    if (found.starts_with(name + ".data-") || found == name + ".meta") try_remove(file.path());
-  }
-}
-
 // Only checkpoints of the same series are ever deleted, and only once the state file has let go.
 void note_checkpoint(const fs::path& checkpoint, const std::string& series, int max_to_keep) {
   const fs::path folder = fs::absolute(checkpoint).parent_path();
   const std::string name = checkpoint.filename();
-  const proto::CheckpointState before = read_state(folder);
   std::vector<std::string> kept;
-  for (const std::string& path : before.all_model_checkpoint_paths()) {
+  for (const std::string& path : read_checkpoint_list(folder / kStateFile).all) {
     const std::string earlier = fs::path(path).filename();
     const bool is_numbered =
         earlier.starts_with(series + "-") &&
@@ -62,15 +40,45 @@ void note_checkpoint(const fs::path& checkpoint, const std::string& series, int 
       kept.end() -
       (max_to_keep > 0 ? std::min<int64_t>(max_to_keep, std::ssize(kept)) : std::ssize(kept));
 
-  proto::CheckpointState state;
-  state.set_model_checkpoint_path(name);
-  state.mutable_all_model_checkpoint_paths()->Add(first_kept, kept.end());
-  write_file(folder / kStateFile, to_text_format(state));
+  write_checkpoint_list(folder / kStateFile, {name, {first_kept, kept.end()}});
   std::for_each(kept.begin(), first_kept,
                 [&](const std::string& old) { delete_checkpoint(folder / old); });
 }
 
 }  // namespace
+
+CheckpointList read_checkpoint_list(const fs::path& file) {
+  proto::CheckpointState state;
+  try {
+    if (is_file(file)) parse_binary_or_text(read_file(file), state, "CheckpointState");
+  } catch (const Error&) {
+    rethrow_within(file.native());
+  }
+  const auto& all = state.all_model_checkpoint_paths();
+  return {state.model_checkpoint_path(), {all.begin(), all.end()}};
+}
+
+void write_checkpoint_list(const fs::path& file, const CheckpointList& list) {
+  proto::CheckpointState state;
+  state.set_model_checkpoint_path(list.latest);
+  state.mutable_all_model_checkpoint_paths()->Add(list.all.begin(), list.all.end());
+  write_file(file, to_text_format(state));
+}
+
+bool checkpoint_exists(const std::string& prefix) {
+  return is_file(prefix + ".index") || !matching_paths(prefix).empty();
+}
+
+void delete_checkpoint(const fs::path& prefix) {
+  const std::string name = prefix.filename();
+  std::error_code ignored;
+  try_remove(prefix.native() + ".index");  // First, so that no part of one is left to be found.
+  for (const fs::directory_entry& file :
+       fs::directory_iterator(fs::absolute(prefix).parent_path(), ignored)) {
+    const std::string found = file.path().filename();
+    if (found.starts_with(name + ".data-") || found == name + ".meta") try_remove(file.path());
+  }
+}
 
 NamedVariables SaverAccess::variables(const Saver& saver, const Graph& graph) {
   NamedVariables variables =
@@ -113,22 +121,28 @@ void Saver::restore(const Session& session, const std::string& checkpoint) const
   for (const auto& [name, variable] : SaverAccess::variables(*this, session.graph())) {
     const Checkpoint::Entry& entry = saved.entry(name);
     require(entry.dtype == variable.dtype() && compatible(entry.shape, variable.shape()),
-            "the variable '{}' is {}{}, but '{}' has it as {}{}", variable.name(), variable.dtype(),
-            variable.shape(), checkpoint, entry.dtype, entry.shape);
+            "the variable '{}' is {} of shape {}, but '{}' has it as {} of shape {}",
+            variable.name(), variable.dtype(), variable.shape(), checkpoint, entry.dtype,
+            entry.shape);
     handles_and_values.emplace_back(handle_in(session, variable), saved.read(name));
   }
   const Store::VariableLock writing(SessionState::of(session).store(), true);
   for (auto& [handle, value] : handles_and_values) variable_in(handle).assign(std::move(value));
 }
 
-std::optional<std::string> latest_checkpoint(const fs::path& folder) {
-  const fs::path noted = read_state(folder).model_checkpoint_path();
+std::optional<std::string> latest_checkpoint_in(const fs::path& list_file) {
+  const fs::path folder = list_file.parent_path();
+  const fs::path noted = read_checkpoint_list(list_file).latest;
   if (noted.empty()) return std::nullopt;
   // A folder that was moved still has the absolute paths that TensorFlow wrote.
   for (std::string candidate : {folder / noted, folder / noted.filename()}) {
-    if (is_file(candidate + ".index") || !matching_paths(candidate).empty()) return candidate;
+    if (checkpoint_exists(candidate)) return candidate;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> latest_checkpoint(const fs::path& folder) {
+  return latest_checkpoint_in(folder / kStateFile);
 }
 
 }  // namespace tailrace

@@ -17,4 +17,23 @@ class SaverAccess {
 void write_variables(const Session& session, const NamedVariables& variables,
                      const std::string& prefix);
 
+/// What a `checkpoint` file says. Relative paths start from its folder.
+struct CheckpointList {
+  std::string latest;
+  std::vector<std::string> all;  ///< The oldest first.
+};
+
+/// An empty list if there is no such file.
+CheckpointList read_checkpoint_list(const std::filesystem::path& file);
+void write_checkpoint_list(const std::filesystem::path& file, const CheckpointList& list);
+/// As latest_checkpoint, for a list under any name.
+std::optional<std::string> latest_checkpoint_in(const std::filesystem::path& list_file);
+
+bool checkpoint_exists(const std::string& prefix);
+/// With its `.meta` file.
+void delete_checkpoint(const std::filesystem::path& prefix);
+
+/// The serialized MetaGraph that export_meta_graph writes.
+std::string meta_graph_bytes(const Graph& graph, const Saver& saver);
+
 }  // namespace tailrace

@@ -119,9 +119,8 @@ Operation MovingAverage::apply(const std::vector<Variable>& variables) {
   std::vector<Operation> updates;
   for (const Variable& variable : variables) {
     if (std::ranges::count(shadows_, variable, &decltype(shadows_)::value_type::first) == 0) {
-      shadows_.emplace_back(variable,
-                            make_companion(variable, variable.name() + "/ExponentialMovingAverage",
-                                           [&] { return variable.value(); }));
+      shadows_.emplace_back(variable, make_companion(variable, "ExponentialMovingAverage",
+                                                     [&] { return variable.value(); }));
       add_to_collection(variable.graph(), "moving_average_variables", variable);
     }
     const Variable shadow = average(variable);

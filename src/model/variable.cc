@@ -68,8 +68,8 @@ Tensor handle_in(const Session& session, const Variable& variable) {
 Variable make_companion(const Variable& primary, const std::string& name,
                         FunctionRef<Output()> initial_value) {
   Building building(primary.graph());
-  building.open_scope("");
-  return make_variable(primary.graph(), name,
+  building.open_scope(building.context.variable_scope);
+  return make_variable(primary.graph(), primary.name() + "/" + name,
                        {.trainable = false, .use_resource = primary.is_resource()}, initial_value);
 }
 

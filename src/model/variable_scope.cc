@@ -7,23 +7,8 @@ Variable find_or_make(const std::string& name, const std::optional<Shape>& shape
                       const VariableOptions& options) {
   Building building(current_graph());
   const Reuse reuse = building.context.variables.reuse;
-  auto& shared = building.ledger.shared_variables;
-  if (const auto found = shared.find(name); found != shared.end()) {
-    if (reuse == Reuse::kNo) {
-      fail(Code::kAlreadyExists,
-           "the variable '{}' already exists; to share it, set reuse in its VariableScope", name);
-    }
-    Variable variable = building.ledger.handle(found->second);
-    require(!shape || compatible(*shape, variable.shape()),
-            "the variable '{}' has shape {}, not {}", name, variable.shape(),
-            shape.value_or(Shape()));
-    require(options.dtype == kInvalid || options.dtype == variable.dtype(),
-            "the variable '{}' has dtype {}, not {}", name, variable.dtype(), options.dtype);
-    return variable;
-  }
-  if (reuse == Reuse::kYes) {
-    fail(Code::kNotFound, "the variable '{}' does not exist, or was not made by get_variable{}",
-         name, find_variable(building.context.graph, name) ? "; use find_variable for it" : "");
+  if (auto found = find_shared(building.context.graph, name, reuse, shape, options.dtype)) {
+    return *found;
   }
   require(shape && shape->is_known(), "the new variable '{}' needs a fully known shape", name);
 
@@ -40,11 +25,38 @@ Variable find_or_make(const std::string& name, const std::optional<Shape>& shape
     return value.shape() == *shape ? value
                                    : build("EnsureShape", {value}, {{"shape", *shape}}).output();
   });
-  shared[name] = building.ledger.record_of(*Ledger::record_of(variable).node);
+  share_as(name, variable);
   return variable;
 }
 
 }  // namespace
+
+std::optional<Variable> find_shared(const Graph& graph, const std::string& name, Reuse reuse,
+                                    const std::optional<Shape>& shape, DType dtype) {
+  const Building building(graph);
+  const auto found = building.ledger.shared_variables.find(name);
+  if (found == building.ledger.shared_variables.end()) {
+    if (reuse != Reuse::kYes) return std::nullopt;
+    fail(Code::kNotFound, "the variable '{}' does not exist, or was not made by get_variable{}",
+         name, find_variable(graph, name) ? "; use find_variable for it" : "");
+  }
+  if (reuse == Reuse::kNo) {
+    fail(Code::kAlreadyExists,
+         "the variable '{}' already exists; to share it, set reuse in its variable scope", name);
+  }
+  Variable variable = building.ledger.handle(found->second);
+  require(!shape || compatible(*shape, variable.shape()), "the variable '{}' has shape {}, not {}",
+          name, variable.shape(), shape.value_or(Shape()));
+  require(dtype == kInvalid || dtype == variable.dtype(), "the variable '{}' has dtype {}, not {}",
+          name, variable.dtype(), dtype);
+  return variable;
+}
+
+void share_as(const std::string& name, const Variable& variable) {
+  const Building building(variable.graph());
+  building.ledger.shared_variables[name] =
+      building.ledger.record_of(*Ledger::record_of(variable).node);
+}
 
 VariableScope::VariableScope(std::string_view name, const VariableScopeOptions& options)
     : BuildScope(current_graph()) {

@@ -9,7 +9,14 @@ namespace tailrace {
 Variable make_variable(const Graph& graph, std::string_view name, const VariableOptions& options,
                        FunctionRef<Output()> initial_value);
 
-/// A variable of the same kind as `primary` that is not trained, with this name from the root.
+/// The rules of get_variable. Gives what is shared under a full name, or nothing if the caller is
+/// to make it and share it. `shape` and `dtype` are checked if they are given.
+std::optional<Variable> find_shared(const Graph& graph, const std::string& name, Reuse reuse,
+                                    const std::optional<Shape>& shape, DType dtype);
+void share_as(const std::string& name, const Variable& variable);
+
+/// A variable of the same kind as `primary` that is not trained. As in TensorFlow, it is named
+/// "PRIMARY/NAME" under the current variable scope.
 Variable make_companion(const Variable& primary, const std::string& name,
                         FunctionRef<Output()> initial_value);
 

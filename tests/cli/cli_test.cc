@@ -138,7 +138,7 @@ TEST_F(Cli, RunsAnInitOpFirst) {
   g("Assign", {v, g.number(2)});
   g("AssignAdd", {v, g.number(1)});
   write_file(folder / "model.pb", g.graph.to_graph_def());
-  expect_failure("run $T/model.pb --fetch v", "'v' is uninitialized");
+  expect_failure("run $T/model.pb --fetch v", "uninitialized value v;");
   EXPECT_EQ(tailrace("run $T/model.pb --init Assign --target AssignAdd --fetch v").out,
             "v: float32[]\n3\n");
 }

@@ -28,7 +28,7 @@ TEST(Session, RunsOnlyWhatIsNeededAndTakesFeedsAnywhere) {
   EXPECT_EQ(fetch(session, two), 2);
   EXPECT_EQ(fetch(session, g("Square", {y}), {{x, three}}), 36) << "the graph grew";
 
-  EXPECT_TRUE(fails(Code::kInvalidArgument, "node 'x' (Placeholder): it must be fed",
+  EXPECT_TRUE(fails(Code::kInvalidArgument, "node 'x' (Placeholder): you must feed a value",
                     [&] { fetch(session, y); }));
   EXPECT_TRUE(fails(Code::kInvalidArgument, "'x:0' is float32, but is fed int32",
                     [&] { fetch(session, y, {{x, Tensor::scalar(1)}}); }));

@@ -40,8 +40,8 @@ TEST(Variable, HasAStateForEachSession) {
   EXPECT_EQ(fetch(session, increment), 1);
   EXPECT_EQ(fetch(session, increment), 2);
   EXPECT_EQ(fetch(session, plus_one), 3);
-  EXPECT_TRUE(fails(Code::kFailedPrecondition, "variable 'v1' is uninitialized",
-                    [&] { fetch(other, plus_one); }));
+  EXPECT_TRUE(
+      fails(Code::kFailedPrecondition, "uninitialized value v1;", [&] { fetch(other, plus_one); }));
 }
 
 TEST(Variable, IsReadBeforeAWriteThatItDoesNotWaitFor) {

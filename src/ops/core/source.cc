@@ -24,8 +24,9 @@ struct Placeholder : Op {
   static constexpr Traits traits = kNeverFolded;
 
   Shape shape() const { return attr<Shape>("shape"); }
-  void run(Call& /*c*/) const {
-    invalid("it must be fed a value of {}{}", attr<DType>("dtype"), shape());
+  void run(Call& c) const {
+    invalid("you must feed a value of {}{} for '{}'", attr<DType>("dtype"), shape(),
+            c.site().node_name());
   }
 };
 

@@ -43,7 +43,10 @@ struct MatrixProduct : Op {
   bool flips_b = attr<bool>(is_adjoint ? "adj_y" : "transpose_b");
 
   Shape matrix_shape(const Shape& a, const Shape& b) const {
-    merge_dims(a[flips_a ? -2 : -1], b[flips_b ? -1 : -2], "the matrices' inner dimensions");
+    const int64_t left = a[flips_a ? -2 : -1];
+    const int64_t right = b[flips_b ? -1 : -2];
+    require(compatible({left}, {right}),
+            "dimensions must be equal, but the matrices' inner ones are {} and {}", left, right);
     return {a[flips_a ? -1 : -2], b[flips_b ? -2 : -1]};
   }
 

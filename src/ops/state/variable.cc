@@ -20,7 +20,9 @@ std::string VariableState::describe() const { return fmt::format("the variable '
 const Tensor& VariableState::read() const {
   if (!value_) {
     fail(Code::kFailedPrecondition,
-         "{} is uninitialized; run its initializer or restore it from a checkpoint", describe());
+         "attempt to use uninitialized value {}; run the variable's initializer, or restore it "
+         "from a checkpoint",
+         name_);
   }
   return value_;
 }

@@ -1,0 +1,67 @@
+"""TensorFlow 1's API: `import tailrace.v1 as tf`.
+
+`_core` has graphs, tensors, variables and sessions, and `_ops` the functions of the top level that
+build ops. Both are imported here, and each of their modules lists its public names in `__all__`.
+
+Every other module is a namespace of the API, such as `tf.nn`, and is imported on first use. It ends
+up with `__getattr__ = lazy_attributes(...)`, which brings in its submodules and the names that it
+shares with other modules, and points to the manual for any other name. Namespaces are written as
+a user would write them, with `import tailrace.v1 as tf`, and with `_core.apply.op` for a raw op.
+"""
+
+from tailrace import errors as errors
+from tailrace.v1 import _core as _core
+from tailrace.v1 import _ops as _ops
+from tailrace.v1 import nest as nest
+from tailrace.v1._core.behavior import *
+from tailrace.v1._core.composite import *
+from tailrace.v1._core.control_flow import *
+from tailrace.v1._core.conversion import *
+from tailrace.v1._core.devices import *
+from tailrace.v1._core.dtypes import *
+from tailrace.v1._core.eager import *
+from tailrace.v1._core.gradients import *
+from tailrace.v1._core.graph import *
+from tailrace.v1._core.importing import *
+from tailrace.v1._core.namespace import lazy_attributes as _lazy_attributes
+from tailrace.v1._core.py_func import *
+from tailrace.v1._core.scopes import *
+from tailrace.v1._core.session import *
+from tailrace.v1._core.shapes import *
+from tailrace.v1._core.sharing import *
+from tailrace.v1._core.tensor import *
+from tailrace.v1._core.tensor_array import *
+from tailrace.v1._core.variables import *
+from tailrace.v1._ops.arrays import *
+from tailrace.v1._ops.checks import *
+from tailrace.v1._ops.clipping import *
+from tailrace.v1._ops.elementwise import *
+from tailrace.v1._ops.functional import *
+from tailrace.v1._ops.reductions import *
+from tailrace.v1._ops.sampling import *
+from tailrace.v1._ops.slicing import *
+from tailrace.v1._ops.state import *
+
+# Scripts test it to learn which API they have.
+__version__ = VERSION = "1.15.5"
+OpError = errors.OpError
+
+# The names of the top level whose home is a namespace.
+__getattr__ = _lazy_attributes(
+    __name__,
+    {
+        "_core.messages": (
+            "AttrValue ConfigProto Event GPUOptions GraphDef GraphOptions HistogramProto "
+            "MetaGraphDef NameAttrList NodeDef OptimizerOptions RunMetadata RunOptions Summary "
+            "TensorInfo"
+        ),
+        "initializers": (
+            "zeros_initializer=zeros ones_initializer=ones constant_initializer=constant "
+            "random_uniform_initializer=random_uniform random_normal_initializer=random_normal "
+            "truncated_normal_initializer=truncated_normal orthogonal_initializer=orthogonal "
+            "variance_scaling_initializer=variance_scaling glorot_uniform_initializer=glorot_uniform "
+            "glorot_normal_initializer=glorot_normal "
+            "uniform_unit_scaling_initializer=uniform_unit_scaling"
+        ),
+    },
+)

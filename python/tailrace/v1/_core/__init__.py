@@ -1,0 +1,1 @@
+"""Graphs, tensors, variables and sessions. Programs reach them through tailrace.v1."""

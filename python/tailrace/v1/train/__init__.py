@@ -1,0 +1,25 @@
+"""Optimizers, checkpoints and whatever else runs a training loop."""
+
+from tailrace.v1._core.namespace import lazy_attributes
+
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "_core.messages": (
+            "BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List "
+            "SaverDef SequenceExample"
+        ),
+        "train._averages": "ExponentialMovingAverage",
+        "train._checkpoints": (
+            "CheckpointState NewCheckpointReader checkpoint_exists get_checkpoint_state "
+            "init_from_checkpoint latest_checkpoint list_variables load_checkpoint load_variable "
+            "remove_checkpoint update_checkpoint_state"
+        ),
+        "train._optimizers": (
+            "AdadeltaOptimizer AdagradOptimizer AdamOptimizer FtrlOptimizer "
+            "GradientDescentOptimizer MomentumOptimizer Optimizer RMSPropOptimizer"
+        ),
+        "train._saver": "Saver export_meta_graph import_meta_graph write_graph",
+        "train._step": "create_global_step get_global_step get_or_create_global_step global_step",
+    },
+)
