@@ -63,5 +63,6 @@ __getattr__ = _lazy_attributes(
             "glorot_normal_initializer=glorot_normal "
             "uniform_unit_scaling_initializer=uniform_unit_scaling"
         ),
+        "logging": "get_logger",
     },
 )
