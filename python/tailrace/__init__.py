@@ -1,6 +1,6 @@
 """Runs TensorFlow graphs without TensorFlow.
 
-`tailrace.load(path)` gives a model to call with NumPy arrays, and `tailrace.v1` is TensorFlow 1's API.
+`tailrace.load(path)` gives a model to call with NumPy arrays. `tailrace.v1` is TF1's API.
 """
 
 from tailrace import _native, errors

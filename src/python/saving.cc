@@ -1,6 +1,5 @@
 // Checkpoints, MetaGraphs, SavedModels and event files.
 
-#include "base/atomic_folder.h"
 #include "base/file.h"
 #include "formats/checkpoint.h"
 #include "formats/events.h"
@@ -144,6 +143,16 @@ void bind_meta_graphs(nb::module_& module) {
       Unlocking());
 }
 
+void export_model(const PythonSession& session, const fs::path& folder,
+                  const std::map<std::string, std::pair<Tensors, Tensors>>& sides,
+                  const std::vector<std::string>& tags, const std::vector<Output>& assets,
+                  const std::optional<Operation>& init_op) {
+  std::map<std::string, Signature> signatures;
+  for (const auto& [name, both] : sides) signatures[name] = {both.first, both.second};
+  export_saved_model(session.session(), folder, signatures,
+                     {tags, assets, init_op.value_or(Operation())});
+}
+
 void bind_events(nb::module_& module) {
   nb::class_<EventWriter>(module, "EventWriter")
       .def(nb::init<const std::string&, std::string_view>())
@@ -162,10 +171,8 @@ void bind_saving(nb::module_& module) {
   bind_checkpoints(module);
   bind_meta_graphs(module);
   bind_events(module);
-  nb::class_<AtomicFolder>(module, "AtomicFolder")
-      .def(nb::init<const fs::path&>())
-      .def_prop_ro("path", &AtomicFolder::path)
-      .def("commit", &AtomicFolder::commit);
+  module.def("export_saved_model", export_model, "session"_a, "folder"_a, "signatures"_a, "tags"_a,
+             "assets"_a, "init_op"_a.none(), Unlocking());
 }
 
 }  // namespace tailrace::python

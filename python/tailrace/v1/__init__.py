@@ -59,8 +59,8 @@ __getattr__ = _lazy_attributes(
             "zeros_initializer=zeros ones_initializer=ones constant_initializer=constant "
             "random_uniform_initializer=random_uniform random_normal_initializer=random_normal "
             "truncated_normal_initializer=truncated_normal orthogonal_initializer=orthogonal "
-            "variance_scaling_initializer=variance_scaling glorot_uniform_initializer=glorot_uniform "
-            "glorot_normal_initializer=glorot_normal "
+            "glorot_uniform_initializer=glorot_uniform glorot_normal_initializer=glorot_normal "
+            "variance_scaling_initializer=variance_scaling "
             "uniform_unit_scaling_initializer=uniform_unit_scaling"
         ),
         "logging": "get_logger",

@@ -1,4 +1,4 @@
-"""Branches and loops. The engine builds them; this takes structures apart and puts them together."""
+"""Branches and loops. The engine builds them, on the tensors that structures are made of."""
 
 from __future__ import annotations
 
@@ -158,7 +158,7 @@ def while_loop(
     maximum_iterations: Any = None,
     return_same_structure: bool = False,
 ) -> Any:
-    """Replaces the variables by `body` of them while `cond` holds. Each is called once, to build."""
+    """Replaces the variables by `body` of them while `cond` holds. Each is called only once."""
     if not nest.is_nested(loop_vars) or not loop_vars:
         raise ValueError("loop_vars must be a list or tuple with at least one variable")
     variables = list(loop_vars)

@@ -153,7 +153,7 @@ def _variables_used(first_node: int) -> list[Variable]:
 
 
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
-    """Decorates a function that gives its result and `grad(*dys)`, the gradients of its arguments."""
+    """Decorates a function that gives its result and `grad(*dys)`, its arguments' gradients."""
 
     @functools.wraps(f)
     def decorated(*args: Any, **kwargs: Any) -> Any:

@@ -49,7 +49,7 @@ def map_fn(
     name: str | None = None,
     fn_output_signature: Any = None,
 ) -> Any:
-    """Stacks `fn` of each row. `dtype` has the structure of its result, if that is not the rows'."""
+    """Stacks `fn` of each row. `dtype` is that of its result, if the rows have another."""
     with name_scope(name, "map", nest.flatten(elems)):
         rows = _Rows(elems)
         like = fn_output_signature or dtype or rows.elems

@@ -44,7 +44,7 @@ def _reduce(op_type: str, x: Any, axis: Any, keepdims: bool, name: str | None) -
 def reduction(
     compute: str | Callable[[Tensor, Any, bool], Tensor], default_name: str = ""
 ) -> Callable[..., Tensor]:
-    """A function with the arguments of reduce_sum, from an op or from `compute(x, axis, keepdims)`."""
+    """A function like reduce_sum, from an op or from `compute(x, axis, keepdims)`."""
 
     def function(
         input_tensor: Any,
@@ -261,11 +261,8 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
         right = list(string.ascii_uppercase[: len(b.shape)])
         for i, j in zip(*pairs, strict=True):
             right[j] = left[i]
-        return einsum(
-            f"{left},{''.join(right)}->{''.join(c for c in [*left, *right] if (c in left) != (c in right))}",
-            a,
-            b,
-        )
+        kept = [each for each in [*left, *right] if (each in left) != (each in right)]
+        return einsum(f"{left},{''.join(right)}->{''.join(kept)}", a, b)
 
 
 def trace(x: Any, name: str | None = None) -> Tensor:

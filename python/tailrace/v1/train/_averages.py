@@ -12,7 +12,7 @@ from tailrace.v1.train._slots import create_slot, create_zeros_slot
 def assign_moving_average(
     variable: tf.Variable, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
 ) -> tf.Tensor:
-    """Moves the variable toward the value. `zero_debias` makes up for its having started at zero."""
+    """Moves the variable toward the value. `zero_debias` makes up for a start at zero."""
     with tf.name_scope(name, "AssignMovingAvg", [variable, value, decay]) as scope:
         rate = tf.cast(1.0 - decay, variable.dtype)
         if not zero_debias:
