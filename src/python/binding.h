@@ -62,6 +62,7 @@ void bind_graphs(nb::module_& module);
 void bind_sessions(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_saving(nb::module_& module);
+void bind_input(nb::module_& module);
 
 }  // namespace tailrace::python
 

@@ -42,6 +42,7 @@ NB_MODULE(_native, module) {
   bind_sessions(module);
   bind_training(module);
   bind_saving(module);
+  bind_input(module);
 }
 
 }  // namespace tailrace::python

@@ -55,6 +55,24 @@ __getattr__ = _lazy_attributes(
             "MetaGraphDef NameAttrList NodeDef OptimizerOptions RunMetadata RunOptions Summary "
             "TensorInfo"
         ),
+        "_ops.readers": (
+            "FixedLengthRecordReader IdentityReader ReaderBase TextLineReader TFRecordReader "
+            "WholeFileReader"
+        ),
+        "data._structure": "SparseTensorSpec",
+        "io": (
+            "FixedLenFeature FixedLenSequenceFeature SparseFeature VarLenFeature decode_base64 "
+            "decode_compressed decode_csv decode_raw deserialize_many_sparse encode_base64 "
+            "matching_files parse_example parse_single_example parse_single_sequence_example "
+            "parse_tensor read_file serialize_many_sparse serialize_sparse serialize_tensor "
+            "write_file"
+        ),
+        "queue": "FIFOQueue PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue",
+        "strings": (
+            "as_string reduce_join regex_replace string_join=join string_split string_strip=strip "
+            "string_to_hash_bucket=to_hash_bucket string_to_hash_bucket_fast=to_hash_bucket_fast "
+            "string_to_hash_bucket_strong=to_hash_bucket_strong string_to_number=to_number substr"
+        ),
         "initializers": (
             "zeros_initializer=zeros ones_initializer=ones constant_initializer=constant "
             "random_uniform_initializer=random_uniform random_normal_initializer=random_normal "

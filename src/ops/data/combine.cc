@@ -1,5 +1,8 @@
 // Datasets that go through several others, or through one several times.
 
+#include <algorithm>
+#include <mutex>
+
 #include "ops/data/dataset.h"
 
 namespace tailrace::data {

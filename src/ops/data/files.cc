@@ -1,5 +1,7 @@
 // Datasets of the records of files.
 
+#include <algorithm>
+
 #include "graph/bound_op.h"
 #include "graph/registry.h"
 #include "graph/stage.h"

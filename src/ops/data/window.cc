@@ -1,6 +1,7 @@
 // Datasets that gather elements into windows, by position or by key.
 
 #include <deque>
+#include <map>
 
 #include "ops/data/dataset.h"
 

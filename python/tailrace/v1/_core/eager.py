@@ -88,8 +88,16 @@ class EagerTensor(Tensor):
 
 
 @functools.cache
+def library() -> Any:
+    """A graph with the functions of eager datasets, which outlast any one context."""
+    return _native.Graph()
+
+
+@functools.cache
 def context() -> Any:
-    return _native.Context()
+    made = _native.Context()
+    made.add_functions(library())
+    return made
 
 
 @functools.cache

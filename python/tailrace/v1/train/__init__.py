@@ -10,16 +10,26 @@ __getattr__ = lazy_attributes(
             "SaverDef SequenceExample"
         ),
         "train._averages": "ExponentialMovingAverage",
+        "train._batching": (
+            "batch batch_join maybe_batch maybe_batch_join maybe_shuffle_batch "
+            "maybe_shuffle_batch_join shuffle_batch shuffle_batch_join"
+        ),
         "train._checkpoints": (
             "CheckpointState NewCheckpointReader checkpoint_exists get_checkpoint_state "
             "init_from_checkpoint latest_checkpoint list_variables load_checkpoint load_variable "
             "remove_checkpoint update_checkpoint_state"
         ),
+        "train._coordinator": "Coordinator LooperThread",
         "train._optimizers": (
             "AdadeltaOptimizer AdagradOptimizer AdamOptimizer FtrlOptimizer "
             "GradientDescentOptimizer MomentumOptimizer Optimizer RMSPropOptimizer"
         ),
+        "train._producers": (
+            "input_producer limit_epochs match_filenames_once range_input_producer "
+            "slice_input_producer string_input_producer"
+        ),
         "train._saver": "Saver export_meta_graph import_meta_graph write_graph",
         "train._step": "create_global_step get_global_step get_or_create_global_step global_step",
+        "train.queue_runner": "QueueRunner add_queue_runner start_queue_runners",
     },
 )

@@ -1,0 +1,5 @@
+"""What TensorFlow 1 shipped for its tutorials."""
+
+from tailrace.v1._core.namespace import lazy_attributes
+
+__getattr__ = lazy_attributes(__name__)

@@ -1,0 +1,5 @@
+"""The data sets of the tutorials."""
+
+from tailrace.v1._core.namespace import lazy_attributes
+
+__getattr__ = lazy_attributes(__name__)
