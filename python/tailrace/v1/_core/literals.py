@@ -79,12 +79,12 @@ def with_shape(array: Array, shape: Any) -> Array:
     """As in tf.constant: too few values are filled up with the last one."""
     dims = TensorShape(shape).as_list()
     size = TensorShape(shape).num_elements()
-    if size is None or array.size > size:
+    if size is None or array.size > max(size, 1):
         raise ValueError(f"Cannot make a constant of shape {dims} from {array.size} values")
     if array.size == size:
         return array.reshape(dims)
     last = array.flat[-1] if array.size else b"" if array.dtype.kind == "O" else 0
     filled = np.empty(size, array.dtype)
     filled.fill(last)
-    filled[: array.size] = array.ravel()
+    filled[: array.size] = array.ravel()[:size]
     return filled.reshape(dims)
