@@ -59,7 +59,7 @@ def test_examples():
     assert value_of(single) == {"a": [5, 6], "i": [[[0]], [1], [1]], "s": [[[1]], [9], [4]]}
     padded = {"v": tf.FixedLenSequenceFeature([], tf.int64, True, -1)}
     assert value_of(tf.parse_example(batch, padded)) == {"v": [[7, 8], [9, -1]]}
-    with pytest.raises(tf.errors.InvalidArgumentError, match="required"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no default"):
         value_of(tf.parse_example(batch, {"a": tf.FixedLenFeature([2], tf.int64)}))
 
 

@@ -7,9 +7,8 @@ from pipelines import drain, plain, through_runners
 
 
 def filled(sess, queue, *tuples):
-    for values in tuples:
-        sess.run(queue.enqueue(values))
-    sess.run(queue.close())
+    for operation in [*map(queue.enqueue, tuples), queue.close()]:
+        sess.run(operation)
     return queue
 
 
