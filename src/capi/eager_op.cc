@@ -9,15 +9,19 @@ using namespace tailrace;
 using namespace tailrace::capi;
 
 struct TFE_Op : Unfinished {
-  // With those that follow from the inputs.
+  // What follows from the inputs overrules what was set: cppflow sets every type attribute, to its
+  // default if the caller gives none.
   Attrs all_attrs() const {
     check();
     std::vector<DType> dtypes;
     for (const TFE_TensorHandle& input : inputs) dtypes.push_back(input.handle.dtype());
-    // The tensors of a list may also be added one by one.
-    const bool is_grouped = has_list && lengths.size() == type.signature().inputs.size();
     Attrs all = attrs;
-    deduce_attrs(type.signature(), dtypes, is_grouped ? lengths : std::vector<int>(), all);
+    Attrs deduced;
+    if (is_grouped && lengths.size() == type.signature().inputs.size()) {
+      deduce_attrs(type.signature(), dtypes, lengths, deduced);
+    }
+    for (const auto& [name, value] : deduced) all.set(name, value);
+    deduce_attrs(type.signature(), dtypes, {}, all);
     return all;
   }
 
@@ -27,7 +31,7 @@ struct TFE_Op : Unfinished {
   std::string device = {};
   std::deque<TFE_TensorHandle> inputs = {};
   std::vector<int> lengths = {};
-  bool has_list = false;
+  bool is_grouped = true;  // Unless the tensors of a list were added one by one.
 };
 
 namespace {
@@ -78,14 +82,16 @@ const char* TFE_OpGetDevice(const TFE_Op* op, TF_Status* status) {
 }
 
 void TFE_OpAddInput(TFE_Op* op, TFE_TensorHandle* input, TF_Status* status) {
-  guarded(status, [&] { add_inputs(op, &input, 1); });
+  guarded(status, [&] {
+    const std::vector<Parameter>& parameters = op->type.signature().inputs;
+    const size_t index = op->lengths.size();
+    if (index < parameters.size() && parameters[index].is_list()) op->is_grouped = false;
+    add_inputs(op, &input, 1);
+  });
 }
 
 void TFE_OpAddInputList(TFE_Op* op, TFE_TensorHandle** inputs, int count, TF_Status* status) {
-  guarded(status, [&] {
-    add_inputs(op, inputs, count);
-    op->has_list = true;
-  });
+  guarded(status, [&] { add_inputs(op, inputs, count); });
 }
 
 int TFE_OpGetFlatInputCount(const TFE_Op* op, TF_Status* status) {
@@ -208,5 +214,5 @@ void TFE_Execute(TFE_Op* op, TFE_TensorHandle** results, int* num_results, TF_St
   });
   op->inputs.clear();
   op->lengths.clear();
-  op->has_list = false;
+  op->is_grouped = true;
 }

@@ -144,12 +144,14 @@ TEST_F(Sessions, AContextCallsReplacesAndForgetsFunctions) {
   }
 }
 
-TEST_F(Sessions, AnEagerOpCountsItsLists) {
+TEST_F(Sessions, AnEagerOpsInputsDecideItsTypesAndLengths) {
   const Owned<TFE_Context, TFE_DeleteContext> context(TFE_NewContext(nullptr, status));
   const Handle one(TFE_NewTensorHandle(floats({1}).get(), status));
   std::array list = {one.get(), one.get(), one.get()};
   const Owned<TFE_Op, TFE_DeleteOp> op(TFE_NewOp(context.get(), "IdentityN", status));
   TFE_OpAddInputList(op.get(), list.data(), 3, status);
+  const TF_DataType overruled = TF_INT32;
+  TFE_OpSetAttrTypeList(op.get(), "T", &overruled, 1);
   EXPECT_EQ(TFE_OpGetOutputLength(op.get(), "output", status), 3);
   int count = 2;
   TFE_Execute(op.get(), list.data(), &count, status);

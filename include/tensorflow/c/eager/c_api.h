@@ -98,7 +98,7 @@ TFE_Context* TFE_OpGetContext(const TFE_Op* op, TF_Status* status);
 void TFE_OpSetDevice(TFE_Op* op, const char* device, TF_Status* status);
 const char* TFE_OpGetDevice(const TFE_Op* op, TF_Status* status);
 
-/* The op keeps its own handles. */
+/* The op keeps its own handles. They decide the attributes that give their types and number. */
 void TFE_OpAddInput(TFE_Op* op, TFE_TensorHandle* input, TF_Status* status);
 void TFE_OpAddInputList(TFE_Op* op, TFE_TensorHandle** inputs, int count, TF_Status* status);
 /* With lists spread out. The handle stays the op's. */
