@@ -1,6 +1,7 @@
 """What the tests of input pipelines share."""
 
 import numpy as np
+
 import tailrace.v1 as tf
 
 

@@ -3,8 +3,9 @@ import gzip
 
 import numpy as np
 import pytest
-import tailrace.v1 as tf
 from pipelines import drain, elements, plain, value_of
+
+import tailrace.v1 as tf
 
 Dataset = tf.data.Dataset
 experimental = tf.data.experimental

@@ -2,8 +2,9 @@ import gzip
 
 import numpy as np
 import pytest
-import tailrace.v1 as tf
 from pipelines import elements, through_runners, value_of
+
+import tailrace.v1 as tf
 from tailrace.v1.examples.tutorials.mnist import input_data
 
 

@@ -2,8 +2,9 @@ import threading
 
 import numpy as np
 import pytest
-import tailrace.v1 as tf
 from pipelines import drain, plain, through_runners
+
+import tailrace.v1 as tf
 
 
 def filled(sess, queue, *tuples):

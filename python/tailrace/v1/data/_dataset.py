@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
+
 import tailrace.v1 as tf
 from tailrace.v1._core.apply import op
 from tailrace.v1.data import _generator, _iterator, _structure

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+
 import tailrace.v1 as tf
 from tailrace.v1.data._structure import TensorSpec, Traced, flatten, flatten_like
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
 import tailrace.v1 as tf
 
 Array = np.ndarray[Any, Any]
