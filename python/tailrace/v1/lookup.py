@@ -65,7 +65,7 @@ class TextFileInitializer:
         self.value_dtype = tf.as_dtype(value_dtype)
         self._filename = os.fspath(filename) if isinstance(filename, os.PathLike) else filename
         self._name = name or "text_file_init"
-        self._attrs = {
+        self._attrs: dict[str, Any] = {
             "key_index": key_index,
             "value_index": value_index,
             "vocab_size": vocab_size,

@@ -35,7 +35,7 @@ class TFRecordOptions:
 
     @staticmethod
     def get_compression_type_string(options: Any) -> str:
-        kind = getattr(options, "compression_type", options) or ""
+        kind: Any = getattr(options, "compression_type", options) or ""
         name = {TFRecordCompressionType.ZLIB: "ZLIB", TFRecordCompressionType.GZIP: "GZIP"}.get(
             kind, kind
         )

@@ -99,7 +99,9 @@ class _Columns:
     def results(
         self, sparse_parts: Sequence[list[tf.Tensor]], dense: list[tf.Tensor]
     ) -> dict[str, Any]:
-        parsed = dict(zip(self.sparse, map(tf.SparseTensor, *sparse_parts), strict=True))
+        parsed: dict[str, Any] = dict(
+            zip(self.sparse, map(tf.SparseTensor, *sparse_parts), strict=True)
+        )
         parsed |= zip(self.dense, dense, strict=True)
         return {
             key: _assembled(feature, parsed) if isinstance(feature, SparseFeature) else parsed[key]
@@ -116,7 +118,8 @@ def _assembled(feature: SparseFeature, parsed: Mapping[str, tf.SparseTensor]) ->
     shape = tf.concat([values.dense_shape[:-1], tf.constant(_listed(feature.size), tf.int64)], 0)
     if feature.already_sorted:
         return tf.SparseTensor(indices, values.values, shape)
-    return tf.SparseTensor(*op("SparseReorder", indices, values.values, shape), shape)
+    ordered = op("SparseReorder", indices, values.values, shape)
+    return tf.SparseTensor(ordered.output_indices, ordered.output_values, shape)
 
 
 def parse_example(

@@ -435,7 +435,9 @@ class Dataset(_structure.Described):
         return True
 
     def __len__(self) -> int:
-        count = int(self.cardinality().numpy()) if tf.executing_eagerly() else UNKNOWN_CARDINALITY
+        count = (
+            int(np.asarray(self.cardinality())) if tf.executing_eagerly() else UNKNOWN_CARDINALITY
+        )
         if count < 0:
             raise TypeError("The dataset's length is infinite, or is not known without a run")
         return count

@@ -129,7 +129,8 @@ def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None
 
 
 def _check_self_contained(variant: tf.Tensor) -> None:
-    seen, pending = set(), [variant.op]
+    seen: set[tf.Operation] = set()
+    pending = [variant.op]
     while pending:
         operation = pending.pop()
         has_state = any(
