@@ -49,6 +49,19 @@ class Layer:
     The first call settles its variable scope, and later calls reuse what is in it.
     """
 
+    trainable = True
+    built = False
+    activity_regularizer: Any = None
+    input_spec: Any = None
+    updates: list[Any]
+    _base_name: str
+    _name: str
+    _dtype: str | None = None
+    _reuse: Any = None
+    _scope: tf.VariableScope | None = None
+    _weights: list[tf.Variable]
+    _losses: list[tf.Tensor]
+
     def __init__(
         self,
         trainable: bool = True,
@@ -59,22 +72,23 @@ class Layer:
         _scope: Any = None,
         _reuse: Any = None,
     ) -> None:
+        given = name.name if isinstance(name, tf.VariableScope) else name
+        self._base_name = given or self._base_name
+        self._name = given or _numbered(self._base_name)
         self.trainable = trainable
-        self.built = False
         self.activity_regularizer = activity_regularizer
-        self.input_spec: Any = None
-        self.updates: list[Any] = []
         self._dtype = None if dtype is None else tf.as_dtype(dtype).name
         self._reuse = _reuse
-        self._weights: list[tf.Variable] = []
-        self._losses: list[tf.Tensor] = []
-        given = name.name if isinstance(name, tf.VariableScope) else name
-        self._base_name: str = given or _snake_case(type(self).__name__)
-        self._name: str = given or _numbered(self._base_name)
-        self._scope: tf.VariableScope | None = None
         if _scope:
             with tf.variable_scope(_scope) as self._scope:
                 pass
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        # The cells of older scripts never call the constructor of their base.
+        layer = super().__new__(cls)
+        layer._name = layer._base_name = _snake_case(cls.__name__)
+        layer._weights, layer._losses, layer.updates = [], [], []
+        return layer
 
     @property
     def name(self) -> str:
@@ -231,7 +245,7 @@ def known_size(shape: Any, axis: int, layer: Layer) -> int:
     size = tf.dimension_value(tf.TensorShape(shape)[axis])
     if size is None:
         raise ValueError(
-            f"The layer '{layer.name}' must know dimension {axis} of its input, whose shape is {shape}"
+            f"The layer '{layer.name}' must know dimension {axis} of its input's shape, {shape}"
         )
     return size
 

@@ -10,13 +10,27 @@ from tailrace.v1.layers._base import Layer, as_function, known_size
 from tailrace.v1.layers._basic import KernelLayer
 from tailrace.v1.nn._convolution import convolve, convolve_transposed
 from tailrace.v1.nn._pooling import pooled
-from tailrace.v1.nn._windows import Layout
+from tailrace.v1.nn._windows import Layout, dims_of
 
 
 def _padding(padding: str, *others: str) -> str:
     if padding.lower() not in (allowed := ("valid", "same", *others)):
         raise ValueError(f"`padding` must be one of {allowed}, not {padding!r}")
     return padding.lower()
+
+
+def upsample(layout: Layout, inputs: Any, kernel: Any, strides: Any, padding: str) -> tf.Tensor:
+    """A transposed convolution, with the size that the strides and the padding imply."""
+    *window, filters, _ = kernel.shape.as_list()
+    dims, strides = dims_of(inputs), layout.spatial(strides, "strides")
+    sizes = [
+        dims[axis] * stride + (max(size - stride, 0) if padding == "VALID" else 0)
+        for axis, size, stride in zip(layout.spatial_axes, window, strides, strict=True)
+    ]
+    wanted = layout.arrange(dims[0], sizes, filters)
+    outputs = convolve_transposed(layout, inputs, kernel, wanted, strides, padding, 1, None)
+    outputs.set_shape([None if tf.is_tensor(dim) else dim for dim in wanted])
+    return outputs
 
 
 class _Conv(KernelLayer):
@@ -85,20 +99,7 @@ class _ConvTranspose(_Conv):
         self._add_kernel([*self.kernel_size, self.filters, channels])
 
     def _convolve(self, inputs: Any, padding: str) -> tf.Tensor:
-        layout, shape = self._layout, tf.shape(inputs)
-        dims = [shape[i] if dim is None else dim for i, dim in enumerate(inputs.shape.as_list())]
-        sizes = [
-            dims[axis] * stride + (max(size - stride, 0) if padding == "VALID" else 0)
-            for axis, size, stride in zip(
-                layout.spatial_axes, self.kernel_size, self.strides, strict=True
-            )
-        ]
-        wanted = layout.arrange(dims[0], sizes, self.filters)
-        outputs = convolve_transposed(
-            layout, inputs, self.kernel, wanted, self.strides, padding, 1, None
-        )
-        outputs.set_shape([None if tf.is_tensor(dim) else dim for dim in wanted])
-        return outputs
+        return upsample(self._layout, inputs, self.kernel, self.strides, padding)
 
 
 class _SeparableConv(_Conv):

@@ -59,6 +59,11 @@ class Layout(NamedTuple):
         return self.arrange(1, given * (self.rank // len(given)), 1)
 
 
+def dims_of(x: tf.Tensor) -> list[Any]:
+    """Each dimension as a number if it is known, or else as a tensor."""
+    return [tf.shape(x)[i] if dim is None else dim for i, dim in enumerate(x.shape.as_list())]
+
+
 def spatial_rank(*tensors: Any) -> int:
     for tensor in tensors:
         if (rank := tf.convert_to_tensor(tensor).shape.rank) is not None:
