@@ -50,7 +50,7 @@ auto guarded(TF_Status* status, const Body& body) noexcept {
     return body();
   } catch (...) {
     report_current_error(status);
-    return decltype(body()){};
+    if constexpr (!std::is_void_v<decltype(body())>) return decltype(body()){};
   }
 }
 

@@ -111,6 +111,7 @@ static inline void TF_TString_ReserveAmortized(TF_TString* s, size_t capacity) {
 static inline char* TF_TString_ResizeUninitialized(TF_TString* s, size_t size) {
   char* bytes;
   TF_TString_Reserve(s, size);
+  /* NOLINTNEXTLINE(modernize-use-nullptr): this is C. */
   if (size > TF_StringGetCapacity(s)) return NULL;
   bytes = (char*)TF_StringGetDataPointer(s);
   bytes[size] = '\0';
