@@ -1,8 +1,10 @@
 #include "base/thread_pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
@@ -15,6 +17,7 @@
 
 #include "base/arithmetic.h"
 #include "base/float_mode.h"
+#include "base/handover.h"
 #include "base/parallel.h"
 
 namespace tailrace {
@@ -28,6 +31,11 @@ constexpr int64_t kRangesPerThread = 4;
 constexpr size_t kNeighboursHelped = 4;
 constexpr size_t kCacheLine = 64;
 constexpr size_t kClosureBytes = 768;
+// The time of a handover is the median of a few samples. It is forgotten for as many jobs as that
+// takes, once in so many times that it is asked for.
+constexpr int64_t kJobsPerSample = 4;
+constexpr size_t kSamples = 5;
+constexpr uint32_t kAnswersPerMeasurement = 8192;
 
 thread_local ThreadPool* current_pool = nullptr;
 
@@ -42,9 +50,10 @@ void pause_cpu() {
 #endif
 }
 
-// Returns false if `ready` is still false after kSpinTime.
+// Returns false if `ready` is still false after kSpinTime. On a busy machine the thread that is
+// waited for may have been put on this very CPU, and then needs it.
 template <class Ready>
-bool spin_until(const Ready& ready) {
+bool spin_until(const Ready& ready, const std::atomic<int>& cpu_of_other) {
   constexpr int kPausesPerClockRead = 64;
   if (ready()) return true;
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
@@ -53,6 +62,7 @@ bool spin_until(const Ready& ready) {
       if (ready()) return true;
       pause_cpu();
     }
+    if (sched_getcpu() == cpu_of_other.load(std::memory_order_relaxed)) std::this_thread::yield();
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
@@ -81,6 +91,8 @@ class ThreadPool::Crew {
     for (std::thread& worker : workers_) worker.join();
   }
 
+  int64_t handover() const { return handover_.load(std::memory_order_relaxed); }
+
   bool is_from_before_fork() const { return generation_ != fork_generation; }
 
   // Returns false, having done nothing, if another caller's job is in progress.
@@ -90,12 +102,12 @@ class ThreadPool::Crew {
     if (workers_.empty()) start_workers();
 
     // The caller goes through every share, so it never waits for a worker that is still waking up.
-    const Job job{announce(&task, count), &task, count};
+    const Job job{timed_announce(&task, count), &task, count};
     for (size_t i = 0; i < shares_.size(); ++i) work(job, i);
     for (size_t i = 0; i < shares_.size(); ++i) {
       expected_[i].done += first_task(count, i + 1) - first_task(count, i);
       const auto is_done = [&] { return shares_[i].done == expected_[i].done; };
-      while (!spin_until(is_done)) std::this_thread::yield();
+      while (!spin_until(is_done, shares_[i].cpu)) std::this_thread::yield();
     }
     if (failed_) {
       failed_ = false;
@@ -113,6 +125,7 @@ class ThreadPool::Crew {
   struct alignas(kCacheLine) Share {
     std::atomic<uint64_t> claims{0};  // The last job that it had a task of, and how many.
     std::atomic<int64_t> done{0};     // In all jobs.
+    std::atomic<int> cpu{-1};
   };
   struct alignas(kCacheLine) Expected {
     int64_t done = 0;
@@ -136,6 +149,7 @@ class ThreadPool::Crew {
   uint64_t announce(const Task* task, int64_t count) {
     const uint64_t number = last_number_ += 2;
     number_.store(number - 1, std::memory_order_relaxed);
+    cpu_.store(sched_getcpu(), std::memory_order_relaxed);
     task_.store(task, std::memory_order_release);
     count_.store(count, std::memory_order_release);
     number_ = number;
@@ -146,11 +160,26 @@ class ThreadPool::Crew {
     return number;
   }
 
+  // Spinning workers hold the job's line, so writing it takes as long as any handover.
+  uint64_t timed_announce(const Task* task, int64_t count) {
+    if (last_number_ % (2 * kJobsPerSample) != 0 || sleepers_ > 0) return announce(task, count);
+    const auto start = std::chrono::steady_clock::now();
+    const uint64_t number = announce(task, count);
+    samples_[sampled_++] =
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    if (sampled_ == samples_.size()) {
+      sampled_ = 0;
+      std::ranges::sort(samples_);
+      handover_.store(samples_[samples_.size() / 2], std::memory_order_relaxed);
+    }
+    return number;
+  }
+
   void serve(size_t own, uint64_t seen) {
     const Scope scope(nullptr);
     const auto has_news = [&] { return number_ != seen; };
     while (!stopping_) {
-      if (!spin_until(has_news)) {
+      if (!spin_until(has_news, cpu_)) {
         std::unique_lock lock(sleep_mutex_);
         ++sleepers_;
         wake_.wait(lock, has_news);
@@ -164,6 +193,7 @@ class ThreadPool::Crew {
       for (size_t at = 0; at < kClosureBytes; at += kCacheLine) {
         __builtin_prefetch(reinterpret_cast<const char*>(job.task) + at);
       }
+      shares_[own].cpu.store(sched_getcpu(), std::memory_order_relaxed);
       const size_t threads = shares_.size();
       const size_t helped = std::cmp_greater(job.count, threads) ? kNeighboursHelped : 0;
       for (size_t i = 0; i <= helped && i < threads; ++i) work(job, (own + i) % threads);
@@ -201,6 +231,8 @@ class ThreadPool::Crew {
   alignas(kCacheLine) std::mutex job_mutex_;
   uint64_t last_number_ = 0;
   std::vector<Expected> expected_;
+  std::array<int64_t, kSamples> samples_{};
+  size_t sampled_ = 0;
   std::vector<std::thread> workers_;
   std::mutex sleep_mutex_;
   std::condition_variable wake_;
@@ -208,6 +240,9 @@ class ThreadPool::Crew {
   alignas(kCacheLine) std::atomic<uint64_t> number_{0};
   std::atomic<const Task*> task_{nullptr};
   std::atomic<int64_t> count_{0};
+  std::atomic<int> cpu_{-1};
+
+  alignas(kCacheLine) std::atomic<int64_t> handover_{0};
 };
 
 ThreadPool::ThreadPool(int threads) : threads_(std::clamp(threads, 1, kMaxThreads)) {}
@@ -262,6 +297,17 @@ ThreadPool::Scope::~Scope() {
 }
 
 int available_threads() noexcept { return current_pool != nullptr ? current_pool->threads() : 1; }
+
+int64_t ThreadPool::handover() const noexcept {
+  const Crew* crew = crew_;
+  return crew != nullptr ? crew->handover() : 0;
+}
+
+int64_t handover_nanoseconds() noexcept {
+  thread_local uint32_t answers = 0;
+  const bool is_due = answers++ % kAnswersPerMeasurement <= kJobsPerSample * (kSamples + 1);
+  return is_due || current_pool == nullptr ? 0 : current_pool->handover();
+}
 
 void parallel_tasks(int64_t count, FunctionRef<void(int64_t)> task) {
   if (current_pool != nullptr) {

@@ -27,6 +27,9 @@ class ThreadPool {
 
   int threads() const noexcept { return threads_; }
 
+  /// See handover_nanoseconds.
+  std::int64_t handover() const noexcept;
+
   /// See parallel_tasks.
   void run(std::int64_t count, FunctionRef<void(std::int64_t)> task);
 

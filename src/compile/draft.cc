@@ -5,15 +5,21 @@
 
 namespace tailrace {
 
-std::vector<Node*> needed_by(const std::vector<Node*>& roots, FunctionRef<bool(Value)> is_cut) {
-  std::unordered_map<const Node*, bool> is_done;
+namespace {
+
+enum class Mark : uint8_t { kNew, kOpen, kDone };
+
+std::vector<Node*> depth_first(const std::vector<Node*>& roots, FunctionRef<bool(Value)> is_cut,
+                               FunctionRef<Mark&(const Node*)> mark_of) {
   std::vector<Node*> sorted;
   std::vector<Node*> starts = roots;
   std::vector<std::pair<Node*, size_t>> path;  // Each with the number of its edges followed.
   const auto enter = [&](Node* node) {
-    const auto [mark, is_new] = is_done.try_emplace(node, false);
-    if (is_new) path.emplace_back(node, 0);
-    require(is_new || mark->second, "the graph has a cycle through the node '{}'", node->name);
+    Mark& mark = mark_of(node);
+    require(mark != Mark::kOpen, "the graph has a cycle through the node '{}'", node->name);
+    if (mark == Mark::kDone) return;
+    mark = Mark::kOpen;
+    path.emplace_back(node, 0);
   };
   for (size_t start = 0; start < starts.size(); ++start) {
     for (enter(starts[start]); !path.empty();) {
@@ -30,13 +36,20 @@ std::vector<Node*> needed_by(const std::vector<Node*>& roots, FunctionRef<bool(V
         Node* control = node->controls[edge - node->inputs.size()];
         if (!is_cut({control, -1})) enter(control);
       } else {
-        is_done[node] = true;
+        mark_of(node) = Mark::kDone;
         sorted.push_back(node);
         path.pop_back();
       }
     }
   }
   return sorted;
+}
+
+}  // namespace
+
+std::vector<Node*> needed_by(const std::vector<Node*>& roots, FunctionRef<bool(Value)> is_cut) {
+  std::unordered_map<const Node*, Mark> marks;
+  return depth_first(roots, is_cut, [&](const Node* node) -> Mark& { return marks[node]; });
 }
 
 Draft::Draft() {
@@ -78,7 +91,10 @@ Value Draft::identity(Value value, const std::vector<Node*>& controls) {
 }
 
 std::vector<Node*> Draft::sorted() {
-  std::vector<Node*> order = needed_by({results}, [](Value) { return false; });
+  std::vector<Mark> marks(nodes_.size());
+  std::vector<Node*> order = depth_first(
+      {results}, [](Value) { return false; },
+      [&](const Node* node) -> Mark& { return marks[node->id]; });
   for (const auto& node : nodes_) node->uses.clear();
   is_dropped_.assign(nodes_.size(), true);
   for (Node* node : order) {
@@ -90,22 +106,20 @@ std::vector<Node*> Draft::sorted() {
   return order;
 }
 
-void Draft::rewrite(FunctionRef<void(Node&)> visit, Order order) {
-  const auto refresh = [&](Node& node) {
+void Draft::rewrite(FunctionRef<void(Node&)> change) {
+  visit(sorted(), [&](Node& node) {
     // The facts of sources are set by the passes, and never follow from other nodes.
     if (!node.inputs.empty() && &node != results) node.infer_leniently();
-  };
-  std::vector<Node*> nodes = sorted();
-  if (order == Order::kResultsFirst) {
-    for (Node* node : nodes) refresh(*node);
-    std::ranges::reverse(nodes);
-  }
+    change(node);
+  });
+}
+
+void Draft::visit(const std::vector<Node*>& nodes, FunctionRef<void(Node&)> change) {
   for (Node* node : nodes) {
     if (is_dropped_[node->id]) continue;
-    if (order == Order::kInputsFirst) refresh(*node);
     current_name = node->name;
     current_position = notes(*node).position;
-    visit(*node);
+    change(*node);
   }
 }
 

@@ -21,8 +21,6 @@ class Draft : public Builder {
     int position = 0;
   };
 
-  enum class Order : uint8_t { kInputsFirst, kResultsFirst };
-
   Draft();
 
   Node& adopt(std::unique_ptr<Node> node) override;
@@ -41,9 +39,11 @@ class Draft : public Builder {
   /// The nodes that the results need, each after its inputs except across a back edge, and with
   /// exact `uses`.
   std::vector<Node*> sorted();
-  /// Calls `visit` on each such node that is still needed when its turn comes, with its facts up to
-  /// date. New nodes are named after the one being visited.
-  void rewrite(FunctionRef<void(Node&)> visit, Order order = Order::kInputsFirst);
+  /// Calls `change` on each such node that is still needed when its turn comes, with its facts up
+  /// to date. New nodes are named after the one being visited.
+  void rewrite(FunctionRef<void(Node&)> change);
+  /// The same for these nodes, with their facts as they are.
+  void visit(const std::vector<Node*>& nodes, FunctionRef<void(Node&)> change);
 
   void set_input(Node& node, int index, Value value);
   void add_controls(Node& node, const std::vector<Node*>& controls);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "simd/product.h"
 
 namespace tailrace::simd {
@@ -84,17 +85,63 @@ void multiply(GemmShape shape, const Matrix& a, Matrix b, bool packed, const Out
   });
 }
 
+/// A B that is not packed is mostly a variable in training, whose rows each thread has just
+/// updated. If it is much larger than the result, it stays where it is, and the sum is cut in two
+/// instead.
+bool suits_halves(const GemmShape& shape, const Matrix& a, const Matrix& b) {
+  constexpr int64_t kFewestTerms = 256;
+  return shape.batch == 1 && !a.transposed && !b.transposed && shape.m > 2 * kTileRows &&
+         shape.n >= panel_width() && shape.k >= std::max(kFewestTerms, 4 * shape.m);
+}
+
+void multiply_in_halves(const GemmShape& shape, const Matrix& a, const Matrix& b,
+                        const OutputMatrix& c, const Epilogue& epilogue) {
+  const int64_t half = shape.k / 2;
+  float* rest = outer_thread_scratch(shape.m * shape.n);
+  Product halves[2] = {{.m = shape.m,
+                        .n = shape.n,
+                        .k = half,
+                        .a = a,
+                        .b = b,
+                        .c = c.data,
+                        .c_stride = c.stride,
+                        .epilogue = epilogue},
+                       {.m = shape.m,
+                        .n = shape.n,
+                        .k = shape.k - half,
+                        .a = {a.data + half, a.stride},
+                        .b = {b.data + (half * b.stride), b.stride},
+                        .c = rest,
+                        .c_stride = shape.n}};
+  halves[0].epilogue.activation = {};
+  for_each_part({shape.m, shape.n, half, 2}, [&](int64_t index, Range rows, Range columns) {
+    multiply_part(halves[index], rows, columns);
+  });
+  const BinaryKernel add = binary_kernel(BinaryOp::kAdd, Operands::kVectorVector);
+  parallel_for(shape.m, 2 * shape.n, [&](int64_t begin, int64_t end) {
+    for (int64_t r = begin; r < end; ++r) {
+      float* row = c.data + (r * c.stride);
+      add(row, rest + (r * shape.n), row, shape.n);
+      activate(epilogue.activation, row, 1, shape.n, shape.n);
+    }
+  });
+}
+
 }  // namespace
 
 void gemm(const GemmShape& shape, const Matrix& a, const Matrix& b, const OutputMatrix& c,
           const Epilogue& epilogue) {
-  multiply(shape, a, b, false, c, epilogue);
+  if (suits_halves(shape, a, b)) {
+    multiply_in_halves(shape, a, b, c, epilogue);
+  } else {
+    multiply(shape, a, b, false, c, epilogue);
+  }
 }
 
 void gemm_packed(const GemmShape& shape, const Matrix& a, const float* packed_b,
                  const OutputMatrix& c, const Epilogue& epilogue) {
   if (shape.batch == 1 && shape.m > 0 && shape.m <= kTileRows && shape.k > 0 &&
-      shape.k <= kMaxDepth && !a.transposed && !is_worth_splitting(shape)) {
+      shape.k <= kMaxDepth && !a.transposed && is_small(shape)) {
     multiply_one_strip(shape, a, packed_b, c, epilogue);
     return;
   }

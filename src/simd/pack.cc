@@ -25,6 +25,7 @@ void copy_to_panels(const float* from, int64_t stride, int64_t depth, int64_t co
       for (int64_t i = top; i < bottom; ++i) {
         const float* row = from + (i * stride) + j;
         float* to = packed + (j * depth) + (i * kPanelWidth);
+        __builtin_prefetch(row + (kRowsTogether * stride));
         TAILRACE_UNROLL
         for (int64_t c = 0; c < kPanelWidth; c += kLanes) {
           if (c + kLanes <= count) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/handover.h"
 #include "base/parallel.h"
 
 namespace tailrace::simd {
@@ -40,6 +41,11 @@ constexpr double kCyclesPerExtraPart = 150'000;
 
 /// Less than for other kernels, since each thread then keeps its share of B in its own cache.
 constexpr double kCyclesForTwoThreads = kCyclesWorthSplitting / 2.0;
+/// Where a handover is slow, a product must be longer by this many cycles for each nanosecond: its
+/// operands and results change hands too, a line at a time.
+constexpr double kCyclesPerHandoverNanosecond = 600;
+constexpr int64_t kQuickHandover = 70;
+constexpr int64_t kSlowestHandover = 400;
 
 double cycles_of(const GemmShape& shape) {
   // Fewer rows than a tile's are bound by loading B, and take about as long as half a tile.
@@ -197,12 +203,22 @@ void multiply_part(const Product& p, Range rows, Range columns) {
   }
 }
 
-bool is_worth_splitting(const GemmShape& shape) { return cycles_of(shape) >= kCyclesForTwoThreads; }
+bool is_small(const GemmShape& shape) { return cycles_of(shape) < kCyclesForTwoThreads; }
+
+bool is_worth_splitting(const GemmShape& shape) {
+  const double cycles = cycles_of(shape);
+  if (cycles < kCyclesForTwoThreads) return false;
+  const auto needed = [](int64_t handover) {
+    return kCyclesForTwoThreads +
+           (kCyclesPerHandoverNanosecond * static_cast<double>(handover - kQuickHandover));
+  };
+  return cycles >= needed(kSlowestHandover) || cycles >= needed(handover_nanoseconds());
+}
 
 void for_each_part(const GemmShape& shape, FunctionRef<void(int64_t, Range, Range)> body) {
   if (shape.batch == 0 || shape.m == 0 || shape.n == 0) return;
   const double cycles = cycles_of(shape);
-  const int64_t threads = cycles < kCyclesForTwoThreads ? 1 : available_threads();
+  const int64_t threads = is_worth_splitting(shape) ? available_threads() : 1;
   if (threads == 1) {
     for (int64_t i = 0; i < shape.batch; ++i) body(i, {0, shape.m}, {0, shape.n});
     return;

@@ -47,7 +47,8 @@ struct Product {
 /// Computes a part of C on the calling thread. `columns` begins at a panel.
 void multiply_part(const Product& product, Range rows, Range columns);
 
-/// Whether more than one thread could gain anything.
+/// Whether one thread is best on any machine, and whether more would gain anything here and now.
+bool is_small(const GemmShape& shape);
 bool is_worth_splitting(const GemmShape& shape);
 
 /// Cuts a batch of products into parts and runs them in parallel.

@@ -13,6 +13,14 @@ struct AlignedDelete {
 };
 
 struct Scratch {
+  float* at_least(std::int64_t wanted) {
+    if (wanted > floats) {
+      data.reset(static_cast<float*>(::operator new(wanted * sizeof(float), kAlignment)));
+      floats = wanted;
+    }
+    return data.get();
+  }
+
   std::unique_ptr<float, AlignedDelete> data;
   std::int64_t floats = 0;
 };
@@ -21,11 +29,12 @@ struct Scratch {
 
 float* thread_scratch(std::int64_t floats) {
   thread_local Scratch scratch;
-  if (floats > scratch.floats) {
-    scratch.data.reset(static_cast<float*>(::operator new(floats * sizeof(float), kAlignment)));
-    scratch.floats = floats;
-  }
-  return scratch.data.get();
+  return scratch.at_least(floats);
+}
+
+float* outer_thread_scratch(std::int64_t floats) {
+  thread_local Scratch scratch;
+  return scratch.at_least(floats);
 }
 
 }  // namespace tailrace::simd

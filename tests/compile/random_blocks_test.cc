@@ -151,6 +151,51 @@ Output normalized_first(Block& g) {
   return g.activated(g.kept(y));
 }
 
+// h = tanh(x[i] w + b + h), with the list as a constant of the loop or carried through it.
+Output recurrent(Block& g) {
+  const int32_t length = g.pick(6);
+  const Output x = g.kept(g("Neg", {g.fed({length + g.pick(2), 2, 5})}));
+  const Output each = g.ints({2}, {-1, 5});
+  const Output list = g("TensorListFromTensor", {x, each});
+  const auto enter = [&](const Output& value, bool is_constant) {
+    return g("Enter", {value}, {{"frame_name", "loop"}, {"is_constant", is_constant}});
+  };
+  const auto carry = [&](const Output& value) {
+    const Output first = enter(value, false);
+    return g.node("Merge", {std::vector{first, first}});
+  };
+  const auto close = [&](const Operation& head, const Output& next) {
+    const GraphState& state = GraphState::of(g.graph);
+    GraphState::reconnect(state.node_of(head), 1, state.value_of(g("NextIteration", {next})));
+  };
+  const Operation count = carry(g.ints({}, {0}));
+  const Operation state = carry(g.fed({2, 7}));
+  const Output goes_on = g("Less", {count.output(), enter(g.ints({}, {length}), true)});
+  const auto fork = [&](const Operation& head) {
+    return g.node("Switch", {head.output(), goes_on});
+  };
+  const Output i = fork(count).output(1);
+  const Operation h = fork(state);
+  Output elements = enter(list, true);
+  if (g.pick(2) == 0) {
+    const Operation head = carry(list);
+    close(head, elements = g("Identity", {fork(head).output(1)}));
+  }
+  const Output item =
+      g("TensorListGetItem", {elements, i, enter(each, true)}, {{"element_dtype", kFloat32}});
+  const bool flips = g.pick(2) == 0;
+  Output y = g("MatMul", {item, enter(g.weights(flips ? Shape{7, 5} : Shape{5, 7}), true)},
+               {{"transpose_b", flips}});
+  if (g.pick(2) == 0) y = g("BiasAdd", {y, enter(g.weights({7}), true)});
+  close(state, g("Tanh", {g.add(y, h.output(1))}));
+  close(count, g.add(i, enter(g.ints({}, {1}), true)));
+  return g("Exit", {h.output(0)});
+}
+
+TEST(RandomBlocks, ProductsOfAListsElements) {
+  EXPECT_EQ(count_fused(30, "EnsureShape _FusedProduct", recurrent), 30);
+}
+
 TEST(RandomBlocks, ElementwiseChains) {
   EXPECT_GT(count_fused(200, "_Elementwise", elementwise), 120);
 }

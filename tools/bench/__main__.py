@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.bench import machine, peers, report
+from tools.bench import machine, peers, report, scaling
 from tools.bench.contenders import CLibrary, Contender
 from tools.bench.race import race
 from tools.bench.workload import NAMES, is_current
@@ -107,6 +107,8 @@ def main() -> bool:
         print(f"{report.starts(results)}\n", flush=True)
         if arguments.chart:
             arguments.chart.write_text(report.chart(results))
+    ours = CLibrary(build / _LIBRARY, config(arguments.threads[-1]), loop)
+    print(scaling.report(ours, folders, arguments.rounds))
     return is_complete
 
 

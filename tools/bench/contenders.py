@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Protocol
 
 from tools.bench.workload import SAVED_MODEL, Workload
-from tools.oracle.capi import Graph, Library
+from tools.oracle.capi import Graph, Library, StatusError
 from tools.oracle.dtypes import Array
 
 
@@ -38,15 +38,16 @@ class CLibrary:
 
     def start(self, folder: Path, workload: Workload) -> Runner:
         os.environ.update(self.environment)
-        return _CSession(self, folder / workload.model, workload)
+        return CSession(self, folder, workload)
 
 
-class _CSession:
-    def __init__(self, library: CLibrary, model: Path, workload: Workload) -> None:
+class CSession:
+    def __init__(self, library: CLibrary, folder: Path, workload: Workload) -> None:
+        model = folder / workload.model
         self._lib = Library(library.path, library.config)
         self._loop = ct.CDLL(str(library.loop))
         self._graph = Graph(self._lib)
-        self._call = workload.feeds, workload.fetches, workload.targets
+        self._workload = workload
         if workload.model == SAVED_MODEL:
             self._graph.load_saved_model(model)
         else:
@@ -54,14 +55,21 @@ class _CSession:
             self._graph.run({}, [], workload.initializers)
 
     def call(self) -> list[Array]:
-        return self._graph.run(*self._call)
+        workload = self._workload
+        return self._graph.run(workload.feeds, workload.fetches, workload.targets)
 
-    def time(self, calls: int) -> float:
-        lib = self._lib
+    def time(self, calls: int, other: Workload | None = None) -> float:
+        """Several threads may be in here at once."""
+        lib, workload = self._lib, other or self._workload
+        status = ct.c_void_p(lib.TF_NewStatus())
         functions = lib.TF_SessionRun, lib.TF_GetCode, lib.TF_DeleteTensor
-        with self._graph.run_arguments(*self._call) as (arguments, _):
+        call = workload.feeds, workload.fetches, workload.targets
+        with self._graph.run_arguments(*call) as (arguments, _):
             began = perf_counter()
-            self._loop.repeat(ct.c_long(calls), *functions, *arguments)
+            self._loop.repeat(ct.c_long(calls), *functions, *arguments[:-1], status)
             seconds = perf_counter() - began
-        lib.check()
+        code = lib.TF_GetCode(status)
+        lib.TF_DeleteStatus(status)
+        if code:
+            raise StatusError(str(code), "a timed call failed")
         return seconds

@@ -48,6 +48,8 @@ void fuse_dense_einsum(const Fusion& fusion, Node& node);
 /// A product or convolution gets packed weights, and takes in the batch norm, bias, residual and
 /// activation that follow it.
 void fuse_epilogue(const Fusion& fusion, Node& node);
+/// A product of each element of a list, in a loop, becomes one product before the loop.
+void hoist_sequence_product(const Fusion& fusion, Node& node);
 /// A Reshape between a product and its bias or activation moves behind them.
 void delay_reshape(const Fusion& fusion, Node& node);
 /// Two products with a softmax between them become one op, with their scale, mask and transposes.

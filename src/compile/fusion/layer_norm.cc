@@ -12,6 +12,7 @@ Pattern mean_of(const Pattern& x, Capture& axis) {
 
 void fuse_layer_norm(const Fusion& fusion, Node& node) {
   if ((node.type() != "AddV2" && node.type() != "Add") || node.output().dtype() != kFloat32) return;
+  if (node.inputs[0].node->type() != "Mul" && node.inputs[1].node->type() != "Mul") return;
   Capture x;
   Capture scale;
   Capture shift;
