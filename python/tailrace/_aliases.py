@@ -17,8 +17,8 @@ from tailrace import _native
 from tailrace.v1._core.namespace import absent
 
 _RAW_OPS = "raw_ops"
-# For each pattern of a module under `tensorflow`: the namespaces of tailrace.v1 that have its names,
-# with a dot for the top level. The first match counts. Other modules are namespaces.
+# For each pattern of a module under `tensorflow`, the namespaces of tailrace.v1 that have its
+# names, with a dot for the top level. The first match counts. Other modules are namespaces.
 _HOMES = {
     "core.*_pb2": "_core.messages",
     "python.client.*": "_internals .",

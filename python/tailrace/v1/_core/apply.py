@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -174,17 +173,7 @@ def add_node(
 
 
 def _grouped(signature: Signature, outputs: list[Tensor], attrs: dict[str, Any]) -> Any:
-    remaining = iter(outputs)
-    results: list[Any] = []
-    for each in signature.outputs:
-        if not each.is_list:
-            results.append(next(remaining))
-            continue
-        name = each.length_attr or each.types_attr
-        stated = attrs.get(name, signature.attrs[name].default)
-        results.append(
-            list(itertools.islice(remaining, stated if each.length_attr else len(stated)))
-        )
+    results = signature.grouped(signature.outputs, outputs, attrs)
     return results[0] if len(results) == 1 else signature.results(*results)
 
 

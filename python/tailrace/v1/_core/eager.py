@@ -14,6 +14,7 @@ import tailrace.v1 as tf
 from tailrace import _native
 from tailrace.v1._core.dtypes import BY_NUMBER, DType
 from tailrace.v1._core.graph import Graph, executing_eagerly
+from tailrace.v1._core.signatures import signature_of
 from tailrace.v1._core.tensor import Tensor
 
 __all__ = ["GradientTape"]
@@ -136,7 +137,7 @@ def execute(op_type: str, inputs: list[Any], attrs: dict[str, Any]) -> list[Tens
     handles = context().execute(op_type, [tensor._native for tensor in tensors], attrs)
     outputs: list[Tensor] = [EagerTensor(handle) for handle in handles]
     for tape in _recording.tapes:
-        tape._record(_Step(op_type, inputs, attrs, outputs), tensors)
+        tape._record(_Step(op_type, tensors, attrs, outputs))
     return outputs
 
 
@@ -191,11 +192,11 @@ class GradientTape:
     def watched_variables(self) -> tuple[tf.Variable, ...]:
         return tuple(v for t in self._tracked if (v := getattr(t, "_variable", None)) is not None)
 
-    def _record(self, step: _Step, tensors: list[Any]) -> None:
-        for tensor in tensors if self._watches_variables else ():
+    def _record(self, step: _Step) -> None:
+        for tensor in step.inputs if self._watches_variables else ():
             if tensor._variable is not None and tensor._variable.trainable:
                 self._tracked[tensor] = None
-        if step.outputs and any(tensor in self._tracked for tensor in tensors):
+        if step.outputs and any(tensor in self._tracked for tensor in step.inputs):
             self._steps.append(step)
             self._tracked.update(dict.fromkeys(step.outputs))
 
@@ -223,7 +224,8 @@ class GradientTape:
         dys = dys and [tf.convert_to_tensor(dy, y.dtype) for dy, y in zip(dys, ys, strict=True)]
         with Graph().as_default() as graph:
             for op_type, inputs, attrs, outputs in self._steps:
-                arguments = tf.nest.map_structure(symbol, inputs)
+                signature = signature_of(op_type)
+                arguments = signature.grouped(signature.inputs, map(symbol, inputs), attrs)
                 node = tf._core.apply.add_node(graph, op_type, arguments, attrs, None)
                 for value, output in zip(outputs, node.outputs, strict=True):
                     output.set_shape(value.shape)

@@ -15,6 +15,7 @@ from tailrace import _native
 from tailrace.v1._core import eager
 from tailrace.v1._core.dtypes import as_dtype, float32
 from tailrace.v1._core.graph import Graph, GraphKeys, executing_eagerly, get_default_graph
+from tailrace.v1._core.literals import to_array
 from tailrace.v1._core.scopes import graph_of, init_scope, name_scope
 from tailrace.v1._core.shapes import TensorShape
 from tailrace.v1._core.variables import Variable, VariableAggregation, VariableSynchronization
@@ -87,12 +88,8 @@ def _find_or_make(
         if found is not None:
             return Variable._of(graph, found)
         with graph.name_scope(None):
-            # A value decides the dtype, unless another than the usual one is asked for.
-            stated = (
-                None if is_value and (dtype is float32 or hasattr(initializer, "dtype")) else dtype
-            )
             first = _first_value(name, initializer, shape, dtype)
-            variable = Variable(first, name=name, dtype=stated, **options)
+            variable = Variable(first, name=name, dtype=None if is_value else dtype, **options)
             _native.share_as(graph._native, name, variable._native)
             if regularizer is not None:
                 with name_scope(f"{name}/Regularizer/"):
@@ -202,6 +199,8 @@ def get_variable(
     It finds only what it made. Graph.find_variable finds any variable.
     """
     scope = get_variable_scope()
+    if dtype is not None and isinstance(initializer, (int, float, list, tuple)):
+        initializer = to_array(initializer, as_dtype(dtype))[0]
     inherited = {
         "dtype": dtype,
         "initializer": initializer,

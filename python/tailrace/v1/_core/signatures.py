@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import keyword
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from tailrace import _native
@@ -49,6 +51,22 @@ class Signature:
             for name, kind, is_list, default, allowed in attrs
         }
         self._op_type = op_type
+
+    def grouped(
+        self, parameters: list[Parameter], tensors: Iterable[Any], attrs: dict[str, Any]
+    ) -> list[Any]:
+        """One tensor, or one list of them, for each of its inputs or each of its outputs."""
+        remaining = iter(tensors)
+
+        def take(parameter: Parameter) -> Any:
+            if not (name := parameter.length_attr or parameter.types_attr):
+                return next(remaining)
+            stated = attrs.get(name, self.attrs[name].default)
+            return list(
+                itertools.islice(remaining, stated if parameter.length_attr else len(stated))
+            )
+
+        return list(map(take, parameters))
 
     @functools.cached_property
     def arguments(self) -> dict[str, str]:

@@ -285,7 +285,7 @@ class Variable(Operand):
     def numpy(self) -> Any:
         if not self._is_eager:
             raise NotImplementedError("A variable of a graph gets its value from `sess.run`")
-        return eager.home().run(self)
+        return self.value().numpy()  # type: ignore[attr-defined]
 
     def ref(self) -> Variable:
         return self

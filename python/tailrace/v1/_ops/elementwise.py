@@ -42,7 +42,7 @@ def _keeps_zeros(op_type: str, complex_op_type: str | None = None) -> Callable[.
         if isinstance(x, SparseTensor):
             return x.with_values(function(x.values, name))
         if complex_op_type and (dtype := _dtype_of(x)).is_complex:
-            return op(complex_op_type, x, Tout=dtype.real_dtype, name=name)
+            return op(complex_op_type, x, Tout=dtype.real_dtype, name=name or op_type)
         return op(op_type, x, name=name)
 
     function.__name__ = function.__qualname__ = op_type
@@ -56,7 +56,7 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
     if isinstance(x, IndexedSlices):
         return IndexedSlices(cast(x.values, dtype, name), x.indices, x.dense_shape)
     if isinstance(x, Operand) and x.dtype.base_dtype is dtype:
-        return x
+        return convert_to_tensor(x)
     with name_scope(name, "Cast", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         return x if x.dtype is dtype else op("Cast", x, DstT=dtype, name=scope)
