@@ -4,7 +4,7 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure python docs demo test lint format bench oracle install package
+.PHONY: all configure python docs demo test lint format bench oracle install package wheel
 .NOTPARALLEL:
 
 all: configure
@@ -55,3 +55,11 @@ package: configure
 	@tools/install-packages package
 	cmake --build $(BUILD) --target tailrace_cli tailrace_generate_wrappers tensorflow_framework
 	tools/package $(BUILD)
+
+# An sdist, and a wheel that bundles the libraries which the engine loads, in build/packages.
+wheel:
+	@tools/install-packages build python wheel
+	python="$$(tools/venv wheel python/build-requirements.txt)" && rm -rf build/unbundled && \
+	  "$$python" -m build --sdist --outdir build/packages && \
+	  "$$python" -m build --wheel --no-isolation --outdir build/unbundled $(ARGS) && \
+	  "$$python" -m auditwheel repair --wheel-dir build/packages build/unbundled/*.whl

@@ -133,6 +133,8 @@ bool passes_no_gradient(const OpType& type, std::span<const Statement> example) 
 constexpr auto kWithoutDerivative =
     // The rule is an error that says why there is no gradient.
     "FFTND IFFTND IRFFTND RFFTND IgammaGradA PreventGradient RandomGammaGrad "
+    // The rule passes nothing, but they run only in Python, so no case shows their attributes.
+    "EagerPyFunc PyFunc PyFuncStateless "
     // Straight through a step function.
     "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel "
     "QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 "

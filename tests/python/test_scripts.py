@@ -22,7 +22,8 @@ from tensorflow.python.framework import ops, tensor_util
 from tensorflow.python.ops import gen_math_ops
 from tensorflow.core.framework.graph_pb2 import GraphDef
 assert __name__ == "__main__" and ops.get_default_graph() is beside.one.graph
-print(tf.Session().run(gen_math_ops.add_v2(beside.one, 2)), tensor_util.constant_value(beside.one), sys.argv[1:])
+total = gen_math_ops.add_v2(beside.one, 2)
+print(tf.Session().run(total), tensor_util.constant_value(beside.one), sys.argv[1:])
 import tensorflow.contrib.tpu
 """
     result = run(tmp_path, source, "--help")

@@ -16,7 +16,7 @@ def model(sess):
 
 
 def test_slots_are_named_under_the_variable_scope_and_settings_may_be_tensors(sess, model):
-    x, w, y = model
+    x, _, y = model
     rate = tf.placeholder(tf.float32)
     with tf.variable_scope("train"):
         step = tf.train.AdamOptimizer(rate, beta1=tf.constant(0.5)).minimize(y)

@@ -100,7 +100,9 @@ def main() -> bool:
                 is_complete = False
                 continue
             figures[report.TENSORFLOW] = min(tensorflows, key=lambda each: each.latency)
-            rate = machine.flops_of(folder, build / "bin/tailrace") / figures[report.TAILRACE].latency
+            rate = (
+                machine.flops_of(folder, build / "bin/tailrace") / figures[report.TAILRACE].latency
+            )
             results.append(report.Result(folder.name, figures, rate / peak))
         print(f"Threads: {threads}. Rounds: {arguments.rounds}. Peak: {peak / 1e9:.0f} GFLOP/s.\n")
         print(f"{report.latencies(results)}\n\nFirst result and peak memory:\n")

@@ -42,7 +42,9 @@ def latencies(results: list[Result]) -> str:
 
     def row(result: Result) -> list[str]:
         ours = duration(result.figures[TAILRACE].latency)
-        theirs = result.cells(others, lambda n, f: f"{duration(f.latency)} ({result.speedup(n):.2f})")
+        theirs = result.cells(
+            others, lambda n, f: f"{duration(f.latency)} ({result.speedup(n):.2f})"
+        )
         return [f"`{result.workload}`", ours, *theirs, f"{result.share_of_peak:.0%}"]
 
     return table(["Workload", TAILRACE, *others, "Share of peak"], [row(r) for r in results])
@@ -53,7 +55,9 @@ def starts(results: list[Result]) -> str:
         return f"{duration(figures.first_result)}, {figures.peak_memory / 1e6:.0f} MB"
 
     names = (TAILRACE, *_PEERS)
-    return table(["Workload", *names], [[f"`{r.workload}`", *r.cells(names, text)] for r in results])
+    return table(
+        ["Workload", *names], [[f"`{r.workload}`", *r.cells(names, text)] for r in results]
+    )
 
 
 def chart(results: list[Result]) -> str:
@@ -67,7 +71,9 @@ def chart(results: list[Result]) -> str:
         size = f'width="{length:.0f}" height="{bar - 1}"'
         return f'<rect x="{x}" y="{y}" {size} fill="{_COLORS[peer]}"/>'
 
-    parts = [label(left, 16, "Time as a multiple of Tailrace's. Past the line, Tailrace is faster.")]
+    parts = [
+        label(left, 16, "Time as a multiple of Tailrace's. Past the line, Tailrace is faster.")
+    ]
     for x, peer in zip(range(left, width, 120), _PEERS, strict=False):
         parts += [box(x, 27, bar, peer), label(x + 15, 36, peer)]
     y = top = 48

@@ -74,7 +74,7 @@ def cond(
     branches = [either(true_fn, fn1, "true_fn"), either(false_fn, fn2, "false_fn")]
     if not all(map(callable, branches)):
         raise TypeError("true_fn and false_fn must be callable")
-    finish = (lambda result: result) if strict else _unpacked
+    finish: Callable[[Any], Any] = (lambda result: result) if strict else _unpacked
     if executing_eagerly():
         return finish(branches[0 if pred else 1]())
 
@@ -209,7 +209,7 @@ def case(
             return default()
         if len(rest) == 1 and default is None:
             return rest[0][1]()
-        return cond(*rest[0], lambda: chain(rest[1:]), strict)
+        return cond(rest[0][0], rest[0][1], lambda: chain(rest[1:]), strict)
 
     with name_scope(name, "case", [predicate for predicate, _ in pairs]):
         checks = []

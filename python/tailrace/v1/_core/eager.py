@@ -230,9 +230,8 @@ class GradientTape:
                 for value, output in zip(outputs, node.outputs, strict=True):
                     output.set_shape(value.shape)
                     symbols[value] = output
-            found = tf.gradients(
-                *([symbol(t) for t in each] for each in (ys, xs)), dys and list(map(symbol, dys))
-            )
+            initial = dys and list(map(symbol, dys))
+            found = tf.gradients(list(map(symbol, ys)), list(map(symbol, xs)), initial)
             found = [None if each is None else tf.convert_to_tensor(each) for each in found]
         known = {output: value for value, output in symbols.items()}
         results: list[Tensor | None] = []

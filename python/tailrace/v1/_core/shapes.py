@@ -76,7 +76,7 @@ class Dimension:
 
 class _Known(Dimension, int):
     __slots__ = ()
-    value = property(int.__int__)  # type: ignore[assignment]
+    value = property(int.__int__)
 
 
 class _Unknown(Dimension):

@@ -82,7 +82,7 @@ class Signature:
     @functools.cached_property
     def results(self) -> Any:
         """The named tuple of an op with several outputs."""
-        return NamedTuple(self._op_type, [(each.name, Any) for each in self.outputs])  # type: ignore[misc]
+        return NamedTuple(self._op_type, [(each.name, Any) for each in self.outputs])
 
 
 @functools.cache

@@ -256,7 +256,8 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
         a = convert_to_tensor(a)
         b = convert_to_tensor(b, dtype_hint=a.dtype)
         axes = get_static_value(axes)
-        pairs = (range(-axes, 0), range(axes)) if np.isscalar(axes) else map(np.ravel, axes)
+        is_count = isinstance(axes, (int, np.integer))
+        pairs = (range(-axes, 0), range(axes)) if is_count else map(np.ravel, axes)
         left = string.ascii_lowercase[: len(a.shape)]
         right = list(string.ascii_uppercase[: len(b.shape)])
         for i, j in zip(*pairs, strict=True):

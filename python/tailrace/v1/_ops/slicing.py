@@ -110,7 +110,7 @@ def strided_slice(
         "new_axis_mask": new_axis_mask,
         "shrink_axis_mask": shrink_axis_mask,
     }
-    result = op("StridedSlice", input_, *bounds, name=name, **masks)  # type: ignore[arg-type]
+    result = op("StridedSlice", input_, *bounds, name=name, **masks)
     if var is not None:
         result.assign = functools.partial(_assign_slice, var, bounds, masks)
     return result

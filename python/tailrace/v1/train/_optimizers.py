@@ -64,13 +64,8 @@ class Optimizer:
             raise ValueError(f"The loss must be a float, but is {loss!r}")
         if var_list is None:
             var_list = loss.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)
-        if not (
-            variables := tf.nest.flatten(
-                var_list
-                if tf.nest.is_nested(var_list) or tf.is_tensor(var_list)
-                else list(var_list)
-            )
-        ):
+        variables = [var_list] if tf.is_tensor(var_list) else tf.nest.flatten(list(var_list))
+        if not variables:
             raise ValueError("No variables to optimize.")
         return list(zip(tf.gradients(loss, variables, grad_loss), variables, strict=True))
 
@@ -92,14 +87,12 @@ class Optimizer:
                 f"{[variable.name for _, variable in given]} through ops that have gradients"
             )
         step = None if global_step is None else _as_variable(global_step)
-        constrained = [variable for _, variable in pairs if variable.constraint is not None]
+        constraints = [(v, v.constraint) for _, v in pairs if v.constraint is not None]
         with _graph_of(pairs):
             update = self._update(pairs, step, name or self._name)
-            if constrained:
+            if constraints:
                 with tf.control_dependencies([update]):
-                    update = tf.group(
-                        [each.assign(each.constraint(each.read_value())) for each in constrained]
-                    )  # type: ignore[misc]
+                    update = tf.group([v.assign(limit(v.read_value())) for v, limit in constraints])
         if update is not None:
             update.graph.get_collection_ref(tf.GraphKeys.TRAIN_OP).append(update)
         return update
