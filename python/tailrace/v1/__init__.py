@@ -67,7 +67,27 @@ __getattr__ = _lazy_attributes(
             "parse_tensor read_file serialize_many_sparse serialize_sparse serialize_tensor "
             "write_file"
         ),
+        "linalg": (
+            "cholesky cholesky_solve matrix_determinant=det matrix_inverse=inv matrix_solve=solve "
+            "matrix_solve_ls=lstsq matrix_square_root=sqrtm "
+            "matrix_triangular_solve=triangular_solve qr self_adjoint_eig=eigh "
+            "self_adjoint_eigvals=eigvalsh svd"
+        ),
         "queue": "FIFOQueue PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue",
+        "signal": "fft fft2d fft3d ifft ifft2d ifft3d",
+        "sparse": (
+            "sparse_add=add sparse_concat=concat sparse_fill_empty_rows=fill_empty_rows "
+            "sparse_mask=mask sparse_maximum=maximum sparse_merge=merge sparse_minimum=minimum "
+            "sparse_reduce_max=reduce_max sparse_reduce_max_sparse=reduce_max_sparse "
+            "sparse_reduce_sum=reduce_sum sparse_reduce_sum_sparse=reduce_sum_sparse "
+            "sparse_reorder=reorder sparse_reset_shape=reset_shape sparse_reshape=reshape "
+            "sparse_retain=retain sparse_segment_mean=segment_mean "
+            "sparse_segment_sqrt_n=segment_sqrt_n sparse_segment_sum=segment_sum "
+            "sparse_slice=slice sparse_softmax=softmax sparse_split=split "
+            "sparse_to_indicator=to_indicator sparse_transpose=transpose "
+            "sparse_matmul=_mostly_zero_matmul sparse_tensor_dense_matmul=matmul "
+            "sparse_tensor_to_dense=to_dense sparse_to_dense=_scattered"
+        ),
         "strings": (
             "as_string reduce_join regex_replace string_join=join string_split string_strip=strip "
             "string_to_hash_bucket=to_hash_bucket string_to_hash_bucket_fast=to_hash_bucket_fast "
