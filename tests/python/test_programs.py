@@ -86,3 +86,16 @@ class TestTheTestCase(tf.test.TestCase):
             self.assertNear(tf.test.compute_gradient_error(x, [2], tf.sin(x), [2]), 0, 1e-6)
             wrong = x + tf.stop_gradient(x)
             self.assertNear(tf.test.compute_gradient_error(x, [2], wrong, [2]), 1, 1e-6)
+
+
+def test_the_projector_is_told_of_embeddings(tmp_path):
+    projector = tf.contrib.tensorboard.plugins.projector
+    config = projector.ProjectorConfig()
+    config.embeddings.add(tensor_name="words:0").sprite.single_image_dim.extend([28, 14])
+    config.embeddings.add().metadata_path = 'é".tsv'
+    projector.visualize_embeddings(tf.summary.FileWriter(tmp_path), config)
+    assert (tmp_path / "projector_config.pbtxt").read_text("utf-8") == (
+        'embeddings {\ntensor_name: "words:0"\n'
+        "sprite {\nsingle_image_dim: 28\nsingle_image_dim: 14\n}\n}\n"
+        'embeddings {\nmetadata_path: "é\\".tsv"\n}\n'
+    )

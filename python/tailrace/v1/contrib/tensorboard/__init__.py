@@ -1,0 +1,5 @@
+"""What scripts write for TensorBoard, besides summaries."""
+
+from tailrace.v1._core.namespace import lazy_attributes
+
+__getattr__ = lazy_attributes(__name__)
