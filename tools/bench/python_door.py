@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -57,6 +58,9 @@ def main() -> None:
     if arguments.only:
         print(json.dumps(_measure(arguments.only)))
         return
+    # pip compiles what it installs, which a checkout does on its first import.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    subprocess.run([sys.executable, "-c", f"import {_MODULES[0]}"], check=True)
     rounds: dict[str, list[dict[str, float]]] = {module: [] for module in _MODULES}
     for module in _MODULES * arguments.rounds:
         command = [sys.executable, "-m", "tools.bench.python_door", "--only", module]
