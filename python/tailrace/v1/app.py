@@ -25,4 +25,7 @@ def run(
         rest = flags.FLAGS(argv, known_only=True)
     except flags.Error as error:
         sys.exit(f"Cannot parse the command line: {error}\nPass --help to list the flags.")
+    # In TensorFlow these flags are absl's, so a script may have defined its own there.
+    if absl_flags := sys.modules.get("absl.flags"):
+        rest = absl_flags.FLAGS(rest, known_only=True)
     sys.exit((main or script.main)(rest))

@@ -199,11 +199,10 @@ def _boolean(value: Any) -> bool:
     return text in ("true", "t", "1")
 
 
-def _integer(value: Any) -> int:
+def _integer(value: Any) -> Any:
+    """A default such as infinity is kept as it is."""
     if not isinstance(value, str):
-        if int(value) != value:
-            raise ValueError("it is not an integer")
-        return int(value)
+        return value
     return int(value, 0 if value.startswith(("0x", "0o")) else 10)
 
 

@@ -119,7 +119,8 @@ class TestCase(unittest.TestCase):
             as_bytes = np.frompyfunc(lambda x: x.encode() if isinstance(x, str) else x, 1, 1)
             return as_bytes(array) if is_text else array
 
-        np.testing.assert_array_equal(*map(encoded, self._alike(a, b, msg)), err_msg=msg or "")
+        a, b = self._alike(a, b, msg)
+        np.testing.assert_array_equal(encoded(a), encoded(b), err_msg=msg or "")
 
     def assertAllClose(
         self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: Any = None

@@ -28,8 +28,14 @@ def decode_image(
     """Of any of the formats. A GIF has an axis of frames, if `expand_animations`."""
     with tf.name_scope(name, "decode_image", [contents]):
         decoded = dtype if tf.as_dtype(dtype) in (tf.uint8, tf.float32) else tf.uint16
-        options = {"channels": channels, "dtype": decoded, "expand_animations": expand_animations}
-        return convert_image_dtype(op("DecodeImage", contents, **options), dtype)
+        image = op(
+            "DecodeImage",
+            contents,
+            channels=channels,
+            dtype=decoded,
+            expand_animations=expand_animations,
+        )
+        return convert_image_dtype(image, dtype)
 
 
 def is_jpeg(contents: Any, name: str | None = None) -> tf.Tensor:

@@ -18,7 +18,7 @@ class ResizeMethod:
 
 
 _RESIZERS = [resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area]
-_METHODS = {
+_METHODS: dict[Any, Any] = {
     **dict(enumerate(_RESIZERS)),
     **dict(zip(["bilinear", "nearest", "bicubic", "area"], _RESIZERS, strict=True)),
 }
@@ -193,7 +193,7 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> tf.Tensor:
     """Turns it counterclockwise, k times."""
     with tf.name_scope(name, "rot90", [image, k]):
         image, turns = _image(image), _known(k) % 4
-        turned = [
+        turned: list[Any] = [
             lambda: tf.identity(image),
             lambda: transpose(flip_left_right(image)),
             lambda: flip_up_down(flip_left_right(image)),
