@@ -53,12 +53,15 @@ class GRUBlockCellV2(GRUCell):
         super().__init__(num_units, reuse=reuse, name=name)
 
 
-def _linear(inputs: tf.Tensor, size: int, use_bias: bool = True) -> tf.Tensor:
-    dtype = inputs.dtype
-    outputs = tf.matmul(inputs, tf.get_variable("kernel", [inputs.shape[1], size], dtype))
-    if not use_bias:
-        return outputs
-    return tf.nn.bias_add(outputs, tf.get_variable("bias", [size], dtype, tf.zeros_initializer))
+def _product(inputs: tf.Tensor, size: int) -> tf.Tensor:
+    return tf.matmul(inputs, tf.get_variable("kernel", [inputs.shape[1], size], inputs.dtype))
+
+
+def _linear(inputs: tf.Tensor, size: int) -> tf.Tensor:
+    outputs = _product(inputs, size)
+    return tf.nn.bias_add(
+        outputs, tf.get_variable("bias", [size], inputs.dtype, tf.zeros_initializer)
+    )
 
 
 class LayerNormBasicLSTMCell(RNNCell):
@@ -104,7 +107,9 @@ class LayerNormBasicLSTMCell(RNNCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
-        gates = _linear(tf.concat([inputs, h], 1), 4 * self._num_units, not self._layer_norm)
+        gates = _product(tf.concat([inputs, h], 1), 4 * self._num_units)
+        if not self._layer_norm:
+            gates = tf.nn.bias_add(gates, tf.get_variable("bias", gates.shape[1:], gates.dtype))
         names = "input", "transform", "forget", "output"
         i, candidate, f, o = map(self._normalized, tf.split(gates, 4, 1), names)
         candidate = self._activation(candidate)
@@ -196,7 +201,8 @@ def stack_bidirectional_rnn(
     scope: Any = None,
 ) -> Any:
     def run(inputs: Any, fw: Any, bw: Any, *states: Any) -> Any:
-        return tf.nn.static_bidirectional_rnn(fw, bw, inputs, *states, dtype, sequence_length)
+        own = tf.get_variable_scope()
+        return tf.nn.static_bidirectional_rnn(fw, bw, inputs, *states, dtype, sequence_length, own)
 
     return _stacked(run, inputs, scope, cells_fw, cells_bw, initial_states_fw, initial_states_bw)
 

@@ -145,8 +145,8 @@ class Layer:
             tf.add_to_collection(tf.GraphKeys.REGULARIZATION_LOSSES, loss)
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
-        """Adds to UPDATE_OPS, which the script runs with each step of training."""
-        if not tf.executing_eagerly():
+        """Adds to UPDATE_OPS, which the script runs with each step. A frozen layer adds none."""
+        if self.trainable and not tf.executing_eagerly():
             for update in tf.nest.flatten(updates):
                 self.updates.append(update)
                 tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, update)

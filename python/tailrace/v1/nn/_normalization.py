@@ -88,7 +88,7 @@ def normalize_moments(
     with tf.name_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
         mean = tf.divide(mean_ss, counts)
         variance = tf.divide(variance_ss, counts) - tf.square(mean)
-        return mean if shift is None else mean + shift, variance
+        return mean if shift is None else tf.add(mean, shift, "mean"), variance
 
 
 def batch_normalization(

@@ -158,10 +158,8 @@ def softmax(logits: Any, scope: Any = None) -> tf.Tensor:
 @add_arg_scope
 def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> tf.Tensor:
     with tf.variable_scope(scope, "MaxOut", [inputs]):
-        return tf.reduce_max(
-            tf.stack(tf.split(inputs, num_units, axis), axis % len(inputs.shape)),
-            axis % len(inputs.shape) + 1,
-        )
+        axis %= len(inputs.shape)
+        return tf.reduce_max(tf.stack(tf.split(inputs, num_units, axis), axis), axis + 1)
 
 
 def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> tf.Tensor:
