@@ -30,6 +30,12 @@ def test_batch_norm_updates_in_place_without_a_collection(sess):
         slim.batch_norm(y, renorm=True)
 
 
+@pytest.mark.parametrize(("shape", "first"), [([2, 3], "beta"), ([2, 1, 1, 3], "gamma")])
+def test_the_order_of_batch_norms_variables(shape, first):
+    slim.batch_norm(tf.ones(shape), scale=True)
+    assert slim.get_model_variables()[0].op.name == f"BatchNorm/{first}"
+
+
 @pytest.mark.parametrize(("layer", "axes"), [("layer_norm", (1, 2, 3)), ("instance_norm", (1, 2))])
 def test_normalizations(sess, layer, axes):
     x = np.random.default_rng(0).normal(size=(2, 3, 3, 2)).astype(np.float32)

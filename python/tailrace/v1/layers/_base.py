@@ -34,8 +34,8 @@ def _numbered(name: str) -> str:
 
 
 @functools.cache
-def _takes_scope(layer_type: Any) -> bool:
-    return "scope" in inspect.signature(layer_type.call).parameters
+def _takes_scope(call: Callable[..., Any]) -> bool:
+    return "scope" in inspect.signature(call).parameters
 
 
 def activation_of(activation: Any) -> Any:
@@ -222,7 +222,7 @@ class Layer:
                     self._dtype = first.dtype.base_dtype.name
                 self.build(tf.nest.map_structure(lambda x: getattr(x, "shape", None), inputs))
                 self.built = True
-            if _takes_scope(type(self)):
+            if _takes_scope(type(self).call):
                 kwargs["scope"] = scope
             outputs = self.call(inputs, *args, **kwargs)
             if self.activity_regularizer is not None:

@@ -21,7 +21,7 @@ def normalize_batch(
     `parameters` are the scale and offset, which may be None, and the moving mean and variance.
     As in TensorFlow, the variance that the fused op gives has Bessel's correction.
     """
-    scale, offset, *moving = parameters
+    scale, offset, moving = parameters[0], parameters[1], (parameters[2], parameters[3])
     if fused:
         size = moving[0].shape
         operands = (
@@ -53,7 +53,7 @@ def normalize_batch(
     if len(axes) == 1 and axes[0] != len(dims) - 1:
         shape = [1 if axis in others else dim for axis, dim in enumerate(dims)]
         factors = [None if each is None else tf.reshape(each, shape) for each in factors]
-    return _normalization.batch_normalization(x, *factors, variance_epsilon=epsilon), mean, variance
+    return tf.nn.batch_normalization(x, *factors, epsilon), mean, variance
 
 
 def moving_updates(moving: list[Any], batch: list[Any], decay: Any, training: Any) -> list[Any]:
@@ -153,5 +153,6 @@ def batch_normalization(
     reuse: Any = None,
     **options: Any,
 ) -> tf.Tensor:
-    layer = BatchNormalization(*args, name=name, _scope=name, _reuse=reuse, **options)
+    options.update(name=name, _scope=name, _reuse=reuse)
+    layer = BatchNormalization(*args, **options)
     return layer(inputs, training=training)

@@ -84,19 +84,25 @@ def batch_norm(
         axis = _channel_axis(x, data_format)
         shape, dtype = x.shape[axis : axis + 1], tf.float32 if x.dtype.size < 4 else x.dtype
         fused = fused is not False and len(x.shape) in (2, 4) and dtype.base_dtype == tf.float32
+        is_matrix = fused and len(x.shape) == 2
+        # In this case TensorFlow's acts as tf.layers's: gamma is first, and frozen means frozen.
+        is_like_core = updates_collections == tf.GraphKeys.UPDATE_OPS and not is_matrix
+        order = -1 if is_like_core else 1
+        wanted = dict([("beta", center), ("gamma", scale)][::order])
         given = variables_collections, param_initializers
-        beta, gamma = _parameters(
-            {"beta": center, "gamma": scale}, shape, dtype, trainable, *given, param_regularizers
-        )
+        beta, gamma = _parameters(wanted, shape, dtype, trainable, *given, param_regularizers)[
+            ::order
+        ]
         moving = _parameters(
             {"moving_mean": True, "moving_variance": True}, shape, dtype, False, *given
         )
-        if is_matrix := fused and len(x.shape) == 2:
+        if is_matrix:
             x, axis = tf.reshape(x, [-1, 1, 1, shape[0]]), 3
         outputs, *batch = normalize_batch(
             x, [axis], [gamma, beta, *moving], epsilon, is_training, fused
         )
-        updates = moving_updates(moving, batch, decay, is_training)
+        is_frozen = is_like_core and not trainable
+        updates = [] if is_frozen else moving_updates(moving, batch, decay, is_training)
         if updates_collections is not None:
             for update in updates:
                 tf.add_to_collections(updates_collections, update)
