@@ -12,6 +12,13 @@ extern "C" {
 /* Tailrace's own version, such as "0.1.0". */
 const char* TR_Version(void);
 
+/* With 0, an op that reads, writes or lists files fails with TF_PERMISSION_DENIED. A SavedModel can
+ * still be loaded, which reads its own checkpoint and assets, and saved. */
+void TR_SetAllowFiles(TF_SessionOptions* options, unsigned char allow);
+
+/* Sets "memory_bytes", "image_values", "call_depth" or "rank"; see tailrace/limits.h. */
+void TR_SetLimit(TF_SessionOptions* options, const char* name, int64_t value, TF_Status* status);
+
 /* A tensor under the name that a signature gives it. */
 typedef struct TR_NamedOutput {
   const char* name;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tailrace/graph.h"
+#include "tailrace/limits.h"
 
 namespace tailrace {
 
@@ -30,6 +31,10 @@ struct SessionOptions {
   bool optimize = true;
   /// How many CPU devices there are. They share the memory and the threads.
   int cpu_devices = 1;
+  /// Without it, an op that reads, writes or lists files fails with PERMISSION_DENIED. A model can
+  /// still be loaded, which reads its own checkpoint and assets, and saved.
+  bool allow_files = true;
+  Limits limits = {};
 
   /// Reads a serialized ConfigProto.
   static SessionOptions from_config_proto(std::string_view config);

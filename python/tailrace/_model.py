@@ -98,10 +98,15 @@ def load(
     tags: Sequence[str] = (),
     checkpoint: str | os.PathLike[str] = "",
     threads: int = 0,
+    allow_files: bool = True,
+    limits: Mapping[str, int] | None = None,
 ) -> Model:
     """Loads a SavedModel, a GraphDef (binary or text), or a `.meta` file with its checkpoint.
 
     `tags` picks one of a SavedModel's graphs. With 0 `threads`, there is one for each usable CPU.
+    Without `allow_files`, no op may touch a file once the model is loaded. `limits` may set
+    "memory_bytes", "image_values", "call_depth" and "rank".
     """
     chosen = [tags] if isinstance(tags, str) else list(tags)
-    return Model(_native.Model(path, chosen, checkpoint, threads), os.fspath(path))
+    native = _native.Model(path, chosen, checkpoint, threads, allow_files, dict(limits or {}))
+    return Model(native, os.fspath(path))

@@ -15,7 +15,9 @@
 #include <system_error>
 #include <utility>
 
+#include "base/allowance.h"
 #include "base/error.h"
+#include "base/file_policy.h"
 #include "base/system_error.h"
 
 namespace tailrace {
@@ -79,12 +81,17 @@ std::string temporary_beside(const std::string& path) {
 }  // namespace
 
 std::string read_file(const std::string& path) {
+  check_permitted(path, FileUse::kRead);
   const Closer file{open_file(path, O_RDONLY)};
   struct stat status{};
   if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0) fail_file("read", path);
-  std::string contents(S_ISREG(status.st_mode) ? status.st_size + 1 : kChunk, '\0');
+  std::string contents;
   for (size_t size = 0;;) {
-    if (size == contents.size()) contents.resize(2 * size);
+    if (size == contents.size()) {
+      const size_t room = std::max(2 * size, S_ISREG(status.st_mode) ? status.st_size + 1 : kChunk);
+      check_affordable(room);
+      contents.resize(room);
+    }
     const ssize_t got = uninterrupted(
         [&] { return ::read(file.descriptor, &contents[size], contents.size() - size); });
     if (got < 0) fail_file("read", path);
@@ -103,6 +110,7 @@ void write_file(const std::string& path, std::string_view contents) {
 }
 
 void append_file(const std::string& path, std::string_view bytes) {
+  check_permitted(path, FileUse::kWrite);
   const Closer file{open_file(path, O_WRONLY | O_APPEND)};
   const off_t size = file.descriptor < 0 ? -1 : lseek(file.descriptor, 0, SEEK_END);
   if (size < 0) fail_file("write", path);
@@ -118,11 +126,14 @@ void append_file(const std::string& path, std::string_view bytes) {
 }
 
 bool is_file(const std::string& path) {
+  check_permitted(path, FileUse::kRead);
   struct stat status{};
   return stat(c_path(path), &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
 bool is_same_file(const std::string& a, const std::string& b) {
+  check_permitted(a, FileUse::kRead);
+  check_permitted(b, FileUse::kRead);
   struct stat first{};
   struct stat second{};
   return stat(c_path(a), &first) == 0 && stat(c_path(b), &second) == 0 &&
@@ -130,19 +141,25 @@ bool is_same_file(const std::string& a, const std::string& b) {
 }
 
 std::vector<std::string> matching_paths(const std::string& pattern) {
+  check_permitted(pattern, FileUse::kRead);
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
   if (glob(c_path(pattern), GLOB_NOSORT, nullptr, &found) != 0) return {};
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::erase_if(paths, [](const std::string& path) { return !is_permitted(path, FileUse::kRead); });
   std::sort(paths.begin(), paths.end());
   return paths;
 }
 
 void try_remove(const std::string& path) noexcept {
-  if (path.find('\0') == std::string::npos) std::remove(path.c_str());
+  if (path.find('\0') == std::string::npos && is_permitted(path, FileUse::kWrite)) {
+    std::remove(path.c_str());
+  }
 }
 
 void duplicate_file(const std::string& from, const std::string& to) {
+  check_permitted(from, FileUse::kRead);
+  check_permitted(to, FileUse::kWrite);
   make_folders_of(to);
   const std::string temporary = temporary_beside(to);
   if (linkat(AT_FDCWD, c_path(from), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) == 0) {
@@ -163,9 +180,10 @@ void duplicate_file(const std::string& from, const std::string& to) {
   copy.commit();
 }
 
-// Without O_NONBLOCK, opening a pipe would wait for a writer.
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)), descriptor_(open_file(path_, O_RDONLY | O_NONBLOCK)) {
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  check_permitted(path_, FileUse::kRead);
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  descriptor_ = open_file(path_, O_RDONLY | O_NONBLOCK);
   Closer guard{descriptor_};
   struct stat status{};
   if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail_file("read", path_);
@@ -192,6 +210,7 @@ void InputFile::read(uint64_t offset, std::span<std::byte> into) const {
 }
 
 AtomicFile::AtomicFile(std::string path, Link link) : path_(std::move(path)), target_(path_) {
+  check_permitted(path_, FileUse::kWrite);
   if (path_.empty()) fail_file("write", path_, ENOENT);
   struct stat old{};
   const bool exists = stat(c_path(path_), &old) == 0;

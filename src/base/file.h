@@ -9,6 +9,7 @@
 
 // Every failure throws an Error that names the file, with a code that follows errno: NOT_FOUND,
 // PERMISSION_DENIED, RESOURCE_EXHAUSTED for a full disk, FAILED_PRECONDITION for a folder.
+// Within a run, base/file_policy.h has to permit it.
 
 namespace tailrace {
 
@@ -52,7 +53,7 @@ class InputFile {
 
  private:
   std::string path_;
-  int descriptor_;
+  int descriptor_ = -1;
   std::uint64_t size_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/allowance.h"
 #include "capi/session.h"
 #include "model/editing.h"
 #include "model/model_file.h"
@@ -26,6 +27,14 @@ void TF_Session::Source::list_signatures() {
 }
 
 const char* TR_Version() { return TAILRACE_VERSION; }
+
+void TR_SetAllowFiles(TF_SessionOptions* options, unsigned char allow) {
+  options->options.allow_files = allow != 0;
+}
+
+void TR_SetLimit(TF_SessionOptions* options, const char* name, int64_t value, TF_Status* status) {
+  guarded(status, [&] { set_limit(options->options.limits, text_of(name), value); });
+}
 
 const TR_Signature* TR_SessionSignatures(TF_Session* session, int* count) {
   *count = static_cast<int>(session->source.listed.size());

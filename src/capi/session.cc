@@ -41,8 +41,12 @@ void TF_DeleteSessionOptions(TF_SessionOptions* options) { delete options; }
 
 void TF_SetConfig(TF_SessionOptions* options, const void* config, size_t length,
                   TF_Status* status) {
-  guarded(status,
-          [&] { options->options = SessionOptions::from_config_proto(bytes_of(config, length)); });
+  guarded(status, [&] {
+    SessionOptions configured = SessionOptions::from_config_proto(bytes_of(config, length));
+    configured.allow_files = options->options.allow_files;
+    configured.limits = options->options.limits;
+    options->options = configured;
+  });
 }
 
 void TF_SetTarget(TF_SessionOptions* options, const char* target) {

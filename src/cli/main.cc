@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "base/allowance.h"
 #include "base/error.h"
 #include "cli/commands.h"
 
@@ -25,6 +26,21 @@ void add_run_flags(CLI::App& command, ModelChoice& model, std::string& checkpoin
   command.add_option("--checkpoint", checkpoint, "The checkpoint of a .meta file or GraphDef");
   command.add_option("--threads", model.options.session.threads, "Default: one for each CPU")
       ->check(CLI::NonNegativeNumber);
+  SessionOptions& session = model.options.session;
+  command.add_flag_callback(
+      "--no-files", [&] { session.allow_files = false; },
+      "Refuse ops that touch files, once the model is loaded");
+  using NamedLimits = std::vector<std::pair<std::string, int64_t>>;
+  command
+      .add_option_function<NamedLimits>(
+          "--limit",
+          [&](const NamedLimits& limits) {
+            for (const auto& [name, value] : limits) set_limit(session.limits, name, value);
+          },
+          "memory_bytes, image_values, call_depth or rank (repeatable)")
+      ->type_name("NAME=N")
+      ->delimiter('=')
+      ->allow_extra_args(false);
 }
 
 void add_list(CLI::App& command, const char* flag, std::vector<std::string>& values,

@@ -2,13 +2,13 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/allowance.h"
 #include "compile/passes.h"
 
 namespace tailrace {
 namespace {
 
 // Calls are inlined, so a function that calls itself has no finite plan.
-constexpr int kDeepestCall = 100;
 constexpr size_t kMostNodes = 4'000'000;
 
 // What stands in the draft for a node of the source.
@@ -283,9 +283,11 @@ class Lowering {
 
   Lowered inline_body(const FunctionBody& body, const std::vector<Argument>& arguments,
                       const Context& context) {
-    if (context.depth > kDeepestCall) {
-      fail(Code::kUnimplemented, "calls nest more than {} deep; recursion is not supported",
-           kDeepestCall);
+    if (const int limit = Allowance::current_limits().call_depth; context.depth > limit) {
+      fail(
+          Code::kUnimplemented,
+          "calls nest more than {} deep, which is the limit call_depth; recursion is not supported",
+          limit);
     }
     require(std::ssize(arguments) == body.num_arguments, "its function takes {} tensors, not {}",
             body.num_arguments, arguments.size());

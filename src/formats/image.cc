@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/allowance.h"
 #include "formats/bytes.h"
 #include "tensor/tensors.h"
 
@@ -54,9 +55,10 @@ ImageFormat image_format(std::string_view bytes) {
 }
 
 void check_image_size(const Shape& shape) {
-  require(shape.elements() < kImageValueLimit,
-          "an image of shape {} is too large: it must have fewer than {} values", shape,
-          kImageValueLimit);
+  const int64_t limit = Allowance::current_limits().image_values;
+  require(shape.elements() < limit,
+          "an image of shape {} is too large: the limit image_values is {}", shape, limit);
+  check_affordable(shape.elements());
 }
 
 Tensor decode_image(std::string_view bytes, const ImageDecoding& options) {

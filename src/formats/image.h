@@ -14,9 +14,6 @@
 
 namespace tailrace {
 
-/// Decoding is refused when it would give this many values or more, over all frames and channels.
-inline constexpr std::int64_t kImageValueLimit = std::int64_t{1} << 29U;
-
 enum class ImageFormat : std::uint8_t { kUnknown, kJpeg, kPng, kGif, kBmp };
 
 /// By the first bytes alone.
@@ -79,7 +76,7 @@ Tensor decode_gif(std::string_view bytes, bool first_frame_only = false);
 /// `channels` is 0, 3 or 4.
 Tensor decode_bmp(std::string_view bytes, int channels = 0);
 
-/// For the decoders: throws if pixels of this shape would reach kImageValueLimit.
+/// For the decoders: throws if pixels of this shape would pass one of the Limits.
 void check_image_size(const Shape& shape);
 
 }  // namespace tailrace

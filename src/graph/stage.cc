@@ -1,5 +1,6 @@
 #include "graph/stage.h"
 
+#include "base/allowance.h"
 #include "graph/op.h"
 #include "graph/registry.h"
 
@@ -32,6 +33,9 @@ void Stage::specialize(RunContext& context, Tensor* const* inputs) {
     // A reference travels as a handle to its variable.
     const DType wanted = slot.is_ref ? kResource : slot.dtype;
     require(input.dtype() == wanted, "input {} must be {}, but is {}", i, wanted, input.dtype());
+    if (const int limit = Allowance::current_limits().rank; input.rank() > limit) {
+      invalid("input {} has {} dimensions, and the limit rank is {}", i, input.rank(), limit);
+    }
     // The value is copied, since its memory may be reused or changed by whoever fed it.
     seen_[i] = {wanted, input.shape(), slot.is_const ? input.clone() : Tensor()};
 

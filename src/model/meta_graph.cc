@@ -5,11 +5,13 @@
 
 #include "base/atomic_folder.h"
 #include "base/file.h"
+#include "base/file_policy.h"
 #include "formats/checkpoint.h"
 #include "formats/message.h"
 #include "formats/tensor_proto.h"
 #include "model/build_context.h"
 #include "model/meta_collections.h"
+#include "model/saver.h"
 #include "ops/state/variable.h"
 #include "runtime/session_state.h"
 #include "tailrace/meta_graph.pb.h"
@@ -64,7 +66,18 @@ std::vector<Operation> init_operations(const proto::MetaGraphDef& meta, const Gr
   return main.empty() ? collected_operations(meta, graph, "legacy_init_op") : main;
 }
 
-Feeds asset_paths(const proto::MetaGraphDef& meta, const Graph& graph, const fs::path& folder) {
+// A download cache makes each file of a model a link into one other folder, which is as good as the
+// model's own.
+std::vector<std::string> own_folders(const fs::path& folder) {
+  std::vector<std::string> folders{folder / ""};
+  std::error_code absent;
+  const fs::path real = fs::canonical(folder / "saved_model.pb", absent);
+  if (!absent) folders.push_back(real.parent_path() / "");
+  return folders;
+}
+
+Feeds asset_paths(const proto::MetaGraphDef& meta, const Graph& graph, const fs::path& folder,
+                  const FileGrant& own_files) {
   std::vector<proto::AssetFileDef> assets(meta.asset_file_def().begin(),
                                           meta.asset_file_def().end());
   if (const auto older = meta.collection_def().find("saved_model_assets");
@@ -76,7 +89,8 @@ Feeds asset_paths(const proto::MetaGraphDef& meta, const Graph& graph, const fs:
   Feeds feeds;
   for (const proto::AssetFileDef& asset : assets) {
     const fs::path name = fs::path(asset.filename()).lexically_normal();
-    require(name.is_relative() && (name.empty() || *name.begin() != ".."),
+    require(name.is_relative() && (name.empty() || *name.begin() != "..") &&
+                own_files.covers(folder / "assets" / name, FileUse::kRead),
             "the asset '{}' is outside the model's folder", asset.filename());
     const Output tensor = graph.output(asset.tensor_info().name());
     if (std::ranges::count(feeds, tensor, &Feeds::value_type::first) > 0) continue;
@@ -191,7 +205,8 @@ Saver import_meta_graph(Graph& graph, const fs::path& file) {
 void start_saved_model(const proto::MetaGraphDef& meta, const fs::path& folder, Session& session,
                        const RunOptions& options) {
   const Graph graph = session.graph();
-  const Feeds assets = asset_paths(meta, graph, folder);
+  const FileGrant own_files(FileUse::kRead, own_folders(folder));
+  const Feeds assets = asset_paths(meta, graph, folder, own_files);
   const std::string checkpoint = folder / "variables" / "variables";
   if (meta.has_saver_def() && is_file(checkpoint + ".index")) {
     restore(meta, checkpoint, assets, session, options);
@@ -217,15 +232,20 @@ void save_again(const proto::MetaGraphDef& meta, const fs::path& source, Session
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(source)) {
     if (file.is_regular_file()) files.push_back(file.path().lexically_relative(source));
   }
+  const FileGrant own_files(FileUse::kRead, own_folders(source));
   for (const fs::path& file : files) {
     // The fingerprint covers the variables too.
     const bool is_kept = file.stem() == "saved_model" || file == "keras_metadata.pb" ||
                          *file.begin() == "assets" || *file.begin() == "assets.extra";
-    if (is_kept) write_file(staged.path() / file, read_file(source / file));
+    if (!is_kept) continue;
+    require(own_files.covers(source / file, FileUse::kRead),
+            "'{}' leads outside the model's folder", (source / file).native());
+    write_file(staged.path() / file, read_file(source / file));
   }
   if (meta.has_saver_def()) {
     const Graph graph = session.graph();
     const std::string prefix = staged.path() / "variables" / "variables";
+    const FileGrant new_files(FileUse::kWrite, {staged.path() / ""});
     session.run({{graph.output(meta.saver_def().filename_tensor_name()), Tensor::scalar(prefix)}},
                 {graph.output(meta.saver_def().save_tensor_name())});
   }
@@ -234,6 +254,7 @@ void save_again(const proto::MetaGraphDef& meta, const fs::path& source, Session
 
 void start_meta_graph(const proto::MetaGraphDef& meta, const std::string& checkpoint,
                       Session& session) {
+  const FileGrant own_files(FileUse::kRead, {stem_of_checkpoint(checkpoint)});
   if (!checkpoint.empty() && meta.has_saver_def()) {
     restore(meta, checkpoint, {}, session, {});
   } else if (!checkpoint.empty()) {
@@ -245,10 +266,12 @@ void start_meta_graph(const proto::MetaGraphDef& meta, const std::string& checkp
 void restore_by_name(const std::string& checkpoint, Session& session) {
   const Checkpoint saved(checkpoint);
   SessionState& state = SessionState::of(session);
+  const FileGrant own_files(FileUse::kRead, {stem_of_checkpoint(checkpoint)});
   const auto lock = state.graph().lock();
   for (const auto& node : state.graph().nodes()) {
     if (node->role() != Role::kVariable || !saved.entries().contains(node->name)) continue;
-    Tensor value = saved.read(node->name);
+    Tensor value;
+    state.as_run([&] { value = saved.read(node->name); });
     const Tensor handle = run_once(*node->op, {}, &state.store(), node->name)[0];
     const Store::VariableLock writing(state.store(), true);
     variable_in(handle).assign(std::move(value));

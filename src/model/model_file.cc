@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/allowance.h"
 #include "base/file.h"
 #include "compile/draft.h"
 #include "formats/image.h"
@@ -87,6 +88,9 @@ Signature guess_signature(GraphState& graph) {
 
 ModelFile::ModelFile(const fs::path& path, const LoadOptions& options)
     : path_(path), options_(options) {
+  // A few bytes of a file can stand for a constant of any size.
+  const Allowance allowance(options.session.limits, true);
+  const Allowance::Scope allowed(allowance);
   std::error_code unreadable;
   const bool is_folder = fs::is_directory(path, unreadable);
   if (is_folder || (path.stem() == "saved_model" && is_file(path))) {

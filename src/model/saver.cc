@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/file_policy.h"
 #include "formats/checkpoint.h"
 #include "formats/message.h"
 #include "model/variables.h"
@@ -117,6 +118,7 @@ std::string Saver::save(const Session& session, const std::string& prefix,
 
 void Saver::restore(const Session& session, const std::string& checkpoint) const {
   const Checkpoint saved(checkpoint);
+  const FileGrant own_files(FileUse::kRead, {stem_of_checkpoint(checkpoint)});
   std::vector<std::pair<Tensor, Tensor>> handles_and_values;
   for (const auto& [name, variable] : SaverAccess::variables(*this, session.graph())) {
     const Checkpoint::Entry& entry = saved.entry(name);
@@ -124,7 +126,8 @@ void Saver::restore(const Session& session, const std::string& checkpoint) const
             "the variable '{}' is {} of shape {}, but '{}' has it as {} of shape {}",
             variable.name(), variable.dtype(), variable.shape(), checkpoint, entry.dtype,
             entry.shape);
-    handles_and_values.emplace_back(handle_in(session, variable), saved.read(name));
+    Tensor& value = handles_and_values.emplace_back(handle_in(session, variable), Tensor()).second;
+    SessionState::of(session).as_run([&, &key = name] { value = saved.read(key); });
   }
   const Store::VariableLock writing(SessionState::of(session).store(), true);
   for (auto& [handle, value] : handles_and_values) variable_in(handle).assign(std::move(value));

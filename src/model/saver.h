@@ -36,4 +36,9 @@ void delete_checkpoint(const std::filesystem::path& prefix);
 /// The serialized MetaGraph that export_meta_graph writes.
 std::string meta_graph_bytes(const Graph& graph, const Saver& saver);
 
+/// What the paths of all its files begin with. A V1 checkpoint in shards is named by a pattern.
+inline std::string stem_of_checkpoint(const std::string& checkpoint) {
+  return checkpoint.substr(0, checkpoint.find_first_of("?*"));
+}
+
 }  // namespace tailrace

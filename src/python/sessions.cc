@@ -1,6 +1,7 @@
 // Running: sessions, partial runs, loaded models, eager execution and py_func.
 
 #include "python/sessions.h"
+#include "base/allowance.h"
 #include "ops/core/callback.h"
 #include "python/arrays.h"
 #include "python/attrs.h"
@@ -80,16 +81,25 @@ nb::list run_stage(PartialRun& self, const nb::list& wanted, const nb::list& fed
   return request.answer(std::move(results));
 }
 
+using NamedLimits = std::map<std::string, int64_t>;
+
+SessionOptions restricted(SessionOptions options, bool allow_files, const NamedLimits& limits) {
+  options.allow_files = allow_files;
+  for (const auto& [name, value] : limits) set_limit(options.limits, name, value);
+  return options;
+}
+
 void bind_session(nb::module_& module) {
   nb::class_<PartialRun>(module, "PartialRun").def("run", run_stage);
   nb::class_<PythonSession>(module, "Session")
       .def("__init__",
            [](PythonSession* self, const Workspace& graph, const nb::bytes& config,
-              std::string_view target) {
+              std::string_view target, bool allow_files, const NamedLimits& limits) {
              if (!target.empty())
                fail(Code::kUnimplemented, "a Session cannot have a remote target such as '{}'",
                     target);
-             const SessionOptions options = SessionOptions::from_config_proto(view_of(config));
+             const SessionOptions options = restricted(
+                 SessionOptions::from_config_proto(view_of(config)), allow_files, limits);
              const Unlocked unlocked;
              new (self) PythonSession(Session(graph.graph(), options));
            })
@@ -132,8 +142,10 @@ void bind_model(nb::module_& module) {
       .def(
           "__init__",
           [](Model* self, const std::filesystem::path& path, const std::vector<std::string>& tags,
-             const std::filesystem::path& checkpoint, int threads) {
-            new (self) Model(Model::load(path, {tags, checkpoint, {.threads = threads}}));
+             const std::filesystem::path& checkpoint, int threads, bool allow_files,
+             const NamedLimits& limits) {
+            new (self) Model(Model::load(
+                path, {tags, checkpoint, restricted({.threads = threads}, allow_files, limits)}));
           },
           nb::call_guard<Unlocked>())
       .def("signatures",

@@ -142,6 +142,11 @@ std::shared_ptr<SessionState::Prepared> SessionState::find_prepared(const Reques
   return nullptr;
 }
 
+void SessionState::drop_idle_buffers() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& prepared : cache_) prepared->idle.clear();
+}
+
 void SessionState::forget(Cache::iterator entry) {
   const auto [begin, end] = by_hash_.equal_range((*entry)->hash);
   by_hash_.erase(std::find_if(begin, end, [&](const auto& item) { return item.second == entry; }));
@@ -192,7 +197,10 @@ void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor
   const Deadline limit = deadline(options);
   Lane& own = lanes_[thread_number() % kLanes];
   const auto leave = [](Lane* lane) { lane->leave(); };
-  const std::unique_ptr<Lane, decltype(leave)> lane(own.try_enter() ? &own : nullptr, leave);
+  // Under a limit on memory, idle buffers stay where drop_idle_buffers finds them.
+  const bool has_lane = options_.limits.memory_bytes == 0 && own.try_enter();
+  const std::unique_ptr<Lane, decltype(leave)> lane(has_lane ? &own : nullptr, leave);
+  const Allowance::Scope allowed(allowance_);
   const auto follow = [&](Execution& execution) {
     const ThreadPool::Scope scope(pool_.get());
     execution.run(fed, results, limit);
@@ -219,6 +227,7 @@ void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor
 
 void SessionState::as_run(FunctionRef<void()> work) {
   const Lease lease(*this);
+  const Allowance::Scope allowed(allowance_);
   const ThreadPool::Scope scope(pool_.get());
   work();
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/allowance.h"
 #include "base/thread_pool.h"
 #include "graph/graph_state.h"
 #include "runtime/execution.h"
@@ -81,6 +82,7 @@ class SessionState {
 
   std::shared_ptr<Prepared> find_prepared(const RequestView& request, size_t hash);
   std::shared_ptr<Prepared> prepare(const RequestView& request, size_t hash);
+  void drop_idle_buffers();
   void forget(Cache::iterator entry);
   void forget(const std::vector<Node*>& removed);
 
@@ -88,6 +90,7 @@ class SessionState {
   SessionOptions options_;
   std::vector<Device> devices_;
   std::shared_ptr<ThreadPool> pool_;
+  Allowance allowance_{options_.limits, options_.allow_files, [this] { drop_idle_buffers(); }};
   Store store_;
   DerivedValues derived_{store_};
   FunctionHost functions_{graph(), store_, derived_, options_.optimize};

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/arithmetic.h"
+#include "tensor/fence.h"
 
 namespace tailrace {
 namespace {
@@ -49,21 +50,34 @@ void BufferPool::allocate(Tensor& into, DType dtype, const Shape& shape, int64_t
   const size_t leading_bits = last_byte >> shift;
   const size_t size_class = (shift * kClassesPerDoubling) + leading_bits - kClassesPerDoubling;
 
+  const auto hand_out = [&](Storage* storage) {
+    if (storage->bytes_ >= kLarge) storage->data_ = centered(storage + 1, storage->bytes_, bytes);
+    fence(storage + 1, storage->bytes_ + Storage::kAlignment, storage->data_, bytes);
+    storage->attach(into, dtype, shape, size);
+  };
+
   const size_t last_tried =
       std::min(size_class + (bytes >= kLarge ? kLargerClassesTried : 0), kSizeClasses - 1);
   for (size_t tried = size_class; tried <= last_tried; ++tried) {
     if (Storage* storage = free_[tried]) {
       free_[tried] = storage->next_free_;
-      if (storage->bytes_ >= kLarge) storage->data_ = centered(storage + 1, storage->bytes_, bytes);
-      storage->attach(into, dtype, shape, size);
+      hand_out(storage);
       return;
     }
   }
-  Storage* storage = Storage::create((leading_bits + 1) << shift, false);
+  Storage* storage = nullptr;
+  try {
+    storage = Storage::create((leading_bits + 1) << shift, false);
+  } catch (const Error&) {  // Buffers of other sizes may be what takes up the room.
+    for (Storage*& idle : free_) {
+      while (idle != nullptr) detail::destroy(std::exchange(idle, idle->next_free_));
+    }
+    into = Storage::allocate(dtype, shape);
+    return;
+  }
   storage->pool_id_ = id_;
   storage->size_class_ = static_cast<uint8_t>(size_class);
-  if (storage->bytes_ >= kLarge) storage->data_ = centered(storage + 1, storage->bytes_, bytes);
-  storage->attach(into, dtype, shape, size);
+  hand_out(storage);
 }
 
 }  // namespace tailrace

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <new>
 
+#include "base/allowance.h"
+
 namespace tailrace {
 namespace {
 
@@ -34,7 +36,9 @@ T field(const Bytes& bytes, std::size_t offset) {
 }  // namespace
 
 String::~String() {
-  if (kind_of(bytes_) == kLarge) std::free(field<Large>(bytes_, 0).data);
+  if (kind_of(bytes_) != kLarge) return;
+  refund_text(view().size());
+  std::free(field<Large>(bytes_, 0).data);
 }
 
 String& String::operator=(std::string_view text) {
@@ -43,6 +47,7 @@ String& String::operator=(std::string_view text) {
     fresh.bytes_[0] = static_cast<char>(text.size() << kKindBits);
     text.copy(&fresh.bytes_[1], text.size());
   } else {
+    charge_text(text.size());
     auto* data = static_cast<char*>(std::malloc(text.size() + 1));
     if (data == nullptr) throw std::bad_alloc();
     data[text.copy(data, text.size())] = '\0';

@@ -6,7 +6,9 @@
 #include <memory>
 #include <new>
 
+#include "base/allowance.h"
 #include "base/arithmetic.h"
+#include "tensor/fence.h"
 #include "tensor/shapes.h"
 
 namespace tailrace {
@@ -21,6 +23,12 @@ void ask_for_huge_pages(void* block, size_t bytes) {
   }
 }
 
+void free_block(Storage* storage) {
+  Charge* charge = reinterpret_cast<Charge*>(storage) - 1;
+  std::destroy_at(charge);
+  std::free(charge);
+}
+
 }  // namespace
 
 size_t byte_size(DType dtype, const Shape& shape) {
@@ -30,20 +38,20 @@ size_t byte_size(DType dtype, const Shape& shape) {
   return checked_mul(elements, static_cast<int64_t>(size_of(dtype)));
 }
 
-// The header and the elements share one block. calloc leaves large blocks of zeros untouched.
+// A Charge, the header and the elements share one block. calloc leaves large blocks of zeros
+// untouched.
 Storage* Storage::create(size_t bytes, bool zeroed) {
-  constexpr size_t kBeyondAnyMachine = size_t{1} << 40U;
   size_t room = bytes + kAlignment;
-  void* block = nullptr;
-  if (bytes < kBeyondAnyMachine) {
-    block = zeroed ? std::calloc(sizeof(Storage) + room, 1) : std::malloc(sizeof(Storage) + room);
-  }
+  const size_t total = sizeof(Charge) + sizeof(Storage) + room;
+  Charge charge(total);
+  void* block = zeroed ? std::calloc(total, 1) : std::malloc(total);
   if (block == nullptr) fail(Code::kResourceExhausted, "cannot allocate {} bytes", bytes);
   if (!zeroed) ask_for_huge_pages(block, room);
-  auto* storage = new (block) Storage;
+  auto* storage = new (new (block) Charge(std::move(charge)) + 1) Storage;
   void* elements = storage + 1;
   storage->data_ = std::align(kAlignment, bytes, elements, room);
   storage->bytes_ = bytes;
+  fence(storage + 1, bytes + kAlignment, storage->data_, bytes);
   return storage;
 }
 
@@ -78,9 +86,21 @@ void detail::destroy(Counted* counted) noexcept {
   } else if (storage->object_dtype_ == kString) {
     std::destroy_n(static_cast<String*>(storage->data_), storage->bytes_ / sizeof(String));
   } else if (storage->object_dtype_ != kInvalid) {
-    std::destroy_n(static_cast<Handle*>(storage->data_), storage->bytes_ / sizeof(Handle));
+    // Objects hold tensors of further objects, in chains of any length. Taking those in turn, and
+    // not one within another, spares the stack.
+    thread_local Storage* waiting = nullptr;
+    thread_local bool is_busy = false;
+    storage->next_free_ = std::exchange(waiting, storage);
+    if (std::exchange(is_busy, true)) return;
+    while (waiting != nullptr) {
+      storage = std::exchange(waiting, waiting->next_free_);
+      std::destroy_n(static_cast<Handle*>(storage->data_), storage->bytes_ / sizeof(Handle));
+      free_block(storage);
+    }
+    is_busy = false;
+    return;
   }
-  std::free(storage);
+  free_block(storage);
 }
 
 }  // namespace tailrace

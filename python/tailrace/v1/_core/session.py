@@ -50,14 +50,25 @@ def _with_values(fetch: Any, values: Iterator[Any]) -> Any:
 class Session:
     """Runs parts of a graph. Any number of threads may use it at once."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: Any = None,
+        *,
+        allow_files: bool = True,
+        limits: Mapping[str, int] | None = None,
+    ) -> None:
+        """`allow_files` and `limits` are as for `tailrace.load`."""
         self.graph = get_default_graph() if graph is None else graph
         if not isinstance(self.graph, Graph):
             raise TypeError(f"`graph` must be a tf.Graph, but is {type(graph)}")
         self.sess_str = target
         self._config = config
         serialized = b"" if config is None else config.SerializeToString()
-        self._native = _native.Session(self.graph._native, serialized, target)
+        self._native = _native.Session(
+            self.graph._native, serialized, target, allow_files, dict(limits or {})
+        )
         self._closed = False
         self._entered = ExitStack()
         self._graph_size = 0
@@ -230,8 +241,16 @@ class Session:
 class InteractiveSession(Session):
     """A Session that is the default one until it is closed."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
-        super().__init__(target, graph, config)
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: Any = None,
+        *,
+        allow_files: bool = True,
+        limits: Mapping[str, int] | None = None,
+    ) -> None:
+        super().__init__(target, graph, config, allow_files=allow_files, limits=limits)
         self._become_default(*[] if graph is None else [graph.as_default()])
 
     def close(self) -> None:
