@@ -81,3 +81,10 @@ def test_sampled_softmax_over_all_classes_is_the_full_one(sess):
     everything = tf.nn.all_candidate_sampler(labels, 1, 5, True)
     loss = tf.nn.sampled_softmax_loss(w, b, labels, x, 5, 5, sampled_values=everything)
     assert_allclose(sess.run(loss), -np.log(softmax(x @ w.T + b)[[0, 1], [1, 4]]), 1e-4)
+
+
+@pytest.mark.parametrize("dtype", [tf.float32, tf.float64])
+def test_sampling_from_logits_follows_tensorflow_from_run_to_run(sess, dtype):
+    tf.set_random_seed(1)
+    drawn = tf.multinomial(tf.zeros([1, 1000], dtype), 1, seed=5)
+    assert [sess.run(drawn).item() for _ in range(5)] == [564, 604, 804, 479, 65]

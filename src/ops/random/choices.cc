@@ -73,7 +73,7 @@ struct Multinomial : Sampler<Multinomial> {
     const int64_t samples = classes.dim(1);
     if (classes.size() > 0) {
       require(logits.dim(1) > 0, "there are no classes to draw from");
-      const int64_t reserved = round_up(samples, 4) * (c.input(0).dtype() == kFloat64 ? 2 : 1);
+      const int64_t reserved = round_up(samples, 4) * 2;  // Each draw is a double.
       RandomStream stream(source.take(c, logits.dim(0) * reserved * kBlocksPerResult));
       std::vector<double> bounds(logits.dim(1));
       for (int64_t i = 0; i < logits.dim(0); ++i) {
