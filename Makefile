@@ -25,6 +25,7 @@ demo: configure
 	examples/demo/run $(BUILD)
 
 test: python all
+	@tools/install-packages draw
 	ctest --preset $(PRESET)
 
 lint: all

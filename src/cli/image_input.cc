@@ -1,6 +1,7 @@
 #include "cli/image_input.h"
 
 #include "base/file.h"
+#include "cli/files.h"
 #include "tensor/tensors.h"
 
 namespace tailrace::cli {
@@ -11,14 +12,14 @@ struct ImageLayout {
   int64_t width;
   int64_t channels;
   bool channels_first;
-  Shape shape;
+  /// The one of the four that the input lacks, if any.
+  std::optional<int> dropped_axis;
 };
 
 ImageLayout layout_of(const Output& input, int size) {
   const Shape declared = input.shape().has_rank() ? input.shape() : Shape::unknown(4);
   require(declared.rank() == 3 || declared.rank() == 4,
-          "the input '{}' has shape {}, which is not that of an image; name another with --input",
-          input.name(), declared);
+          "the input '{}' has shape {}, which is not that of an image", input.name(), declared);
   const auto is_depth = [](int64_t dim) { return dim == 1 || dim == 3; };
   // Of rank 3 it is one image with channels, or a batch of grey ones without.
   const bool lacks_channels = declared.rank() == 3 && !is_depth(declared[2]) && declared[0] <= 1;
@@ -31,12 +32,7 @@ ImageLayout layout_of(const Output& input, int size) {
   ImageLayout layout{size > 0 ? size : image[channels_first ? 1 : 0],
                      size > 0 ? size : image[channels_first ? 2 : 1], depth == 1 ? 1 : 3,
                      channels_first};
-  require(layout.height != kUnknown && layout.width != kUnknown,
-          "the input '{}' has shape {}, which does not give the image's size; add --size N",
-          input.name(), input.shape());
-  layout.shape = channels_first ? Shape{1, layout.channels, layout.height, layout.width}
-                                : Shape{1, layout.height, layout.width, layout.channels};
-  if (declared.rank() == 3) layout.shape = without_dim(layout.shape, lacks_channels ? 3 : 0);
+  if (declared.rank() == 3) layout.dropped_axis = lacks_channels ? 3 : 0;
   return layout;
 }
 
@@ -48,7 +44,12 @@ bool ImageInput::could_take_images(const Output& input) {
          (!shape.has_rank() || shape.rank() >= 3);
 }
 
-ImageInput::ImageInput(const Output& input, const LabelOptions& options,
+bool ImageInput::is_image_name(const std::string& path) {
+  const std::string kind = extension_of(path);
+  return kind == ".jpg" || kind == ".jpeg" || kind == ".png" || kind == ".gif" || kind == ".bmp";
+}
+
+ImageInput::ImageInput(const Output& input, const ImageOptions& options, Unsized unsized,
                        const SessionOptions& session)
     : session_(graph_, session), contents_(graph_.placeholder(kString, {})) {
   const auto apply = [&](const char* op, const Output& x, const Tensor& operand = {},
@@ -59,15 +60,22 @@ ImageInput::ImageInput(const Output& input, const LabelOptions& options,
   };
   const auto ints = [](const Ints& values) { return from_ints(values, kInt32); };
   if (input.dtype() == kString) {
-    prepared_ = input.shape().rank() == 0 ? contents_ : apply("Reshape", contents_, ints({1}));
+    has_batch_axis_ = input.shape().rank() != 0;
+    prepared_ = has_batch_axis_ ? apply("Reshape", contents_, ints({1})) : contents_;
     return;
   }
   require(options.std != 0, "--std cannot be 0");
   const ImageLayout layout = layout_of(input, options.size);
+  const bool is_sized = layout.height != kUnknown && layout.width != kUnknown;
+  require(is_sized || unsized == Unsized::kKeepEachOnesOwn,
+          "the input '{}' has shape {}, which does not give the image's size; add --size N",
+          input.name(), input.shape());
+  has_batch_axis_ = layout.dropped_axis != 0;
 
   Output x = apply("DecodeImage", contents_, {}, {{"channels", 3}, {"expand_animations", false}});
   x = apply("ExpandDims", x, Tensor::scalar(0));
-  x = apply("ResizeBilinear", x, ints({layout.height, layout.width}));
+  x = is_sized ? apply("ResizeBilinear", x, ints({layout.height, layout.width}))
+               : apply("Cast", x, {}, {{"DstT", kFloat32}});
   if (layout.channels == 1) {
     const Tensor luma_weights = Tensor::of<float>({3}, {0.299F, 0.587F, 0.114F});  // ITU-R BT.601
     x = apply("Sum", apply("Mul", x, luma_weights), ints({3}), {{"keep_dims", true}});
@@ -75,7 +83,8 @@ ImageInput::ImageInput(const Output& input, const LabelOptions& options,
   x = apply("RealDiv", apply("Sub", x, Tensor::scalar(options.mean)), Tensor::scalar(options.std));
   if (layout.channels_first) x = apply("Transpose", x, ints({0, 3, 1, 2}));
   if (kIntegers.has(storage_dtype(input.dtype()))) x = apply("Round", x);
-  x = apply("Reshape", x, from_ints(layout.shape.dims()));
+  if (layout.dropped_axis)
+    x = apply("Squeeze", x, {}, {{"squeeze_dims", Ints{*layout.dropped_axis}}});
   prepared_ = apply("Cast", x, {}, {{"DstT", input.dtype()}});
 }
 

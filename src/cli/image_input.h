@@ -11,8 +11,17 @@ class ImageInput {
  public:
   static bool could_take_images(const Output& input);
 
-  /// Throws if neither the input's shape nor the options give the size.
-  ImageInput(const Output& input, const LabelOptions& options, const SessionOptions& session);
+  /// Whether the name ends as that of a JPEG, PNG, GIF or BMP file does.
+  static bool is_image_name(const std::string& path);
+
+  /// What happens if neither the input's shape nor the options give the size.
+  enum class Unsized : std::uint8_t { kThrow, kKeepEachOnesOwn };
+
+  ImageInput(const Output& input, const ImageOptions& options, Unsized unsized,
+             const SessionOptions& session);
+
+  /// Whether what prepare() gives has a first axis along which several can be joined.
+  bool has_batch_axis() const { return has_batch_axis_; }
 
   /// An error names the file.
   Tensor prepare(const std::string& path);
@@ -22,6 +31,7 @@ class ImageInput {
   Session session_;
   Output contents_;
   Output prepared_;
+  bool has_batch_axis_ = false;
 };
 
 }  // namespace tailrace::cli

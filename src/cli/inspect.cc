@@ -1,97 +1,119 @@
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "cli/commands.h"
-#include "model/model_file.h"
-#include "model/survey.h"
+#include "base/file.h"
+#include "cli/call.h"
+#include "cli/files.h"
+#include "cli/json.h"
+#include "cli/report.h"
+#include "cli/terminal.h"
+#include "formats/checkpoint.h"
+#include "formats/object_graph.h"
+#include "model/checkpoint_path.h"
 #include "tensor/tensors.h"
 
 namespace tailrace::cli {
 namespace {
 
-using Json = nlohmann::json;
-using Signatures = std::map<std::string, Signature>;
-
 constexpr auto kFormatNames = std::to_array({"GraphDef", "SavedModel", "MetaGraph"});
 
-Json tensors_as_json(const std::map<std::string, Output>& tensors) {
-  Json list = Json::array();
-  for (const auto& [name, tensor] : tensors) {
-    const Shape shape = tensor.shape();
-    Json dims = shape.has_rank() ? Json::array() : Json();
-    for (const int64_t dim : shape) dims.push_back(dim == kUnknown ? Json() : Json(dim));
-    Json& entry = list.emplace_back();
-    entry["name"] = name;
-    entry["tensor"] = tensor.name();
-    entry["dtype"] = to_string(tensor.dtype());
-    entry["shape"] = dims;
-  }
-  return list;
+std::optional<std::string> checkpoint_of(const ModelChoice& choice, const ModelFile& file) {
+  const std::filesystem::path& named = choice.options.checkpoint;
+  if (!named.empty()) return find_checkpoint(named).value_or(named);
+  if (file.kind() == ModelFile::Kind::kGraphDef) return std::nullopt;
+  if (file.kind() == ModelFile::Kind::kMetaGraph) return find_checkpoint(choice.path);
+  const std::filesystem::path path = choice.path;
+  return find_checkpoint((is_file(path) ? path.parent_path() : path) / "variables" / "variables");
 }
 
-void print_json(std::string_view format, const Signatures& signatures, const Survey& found) {
-  Json report;
-  report["format"] = format;
-  for (const auto& [name, signature] : signatures) {
-    report["signatures"][name]["inputs"] = tensors_as_json(signature.inputs);
-    report["signatures"][name]["outputs"] = tensors_as_json(signature.outputs);
+// Nothing is run, so a variable's value comes from the checkpoint.
+Tensor tensor_named(const std::string& name, const Checkpoint* checkpoint, const ModelFile* file) {
+  if (checkpoint != nullptr) {
+    if (checkpoint->entries().contains(name)) return checkpoint->read(name);
+    if (const auto key = key_of_variable(*checkpoint, name)) return checkpoint->read(*key);
   }
-  report["ops"] = found.op_counts;
-  report["parameter_bytes"] = found.constant_bytes + found.variable_bytes;
-  report["constant_bytes"] = found.constant_bytes;
-  report["variable_bytes"] = found.variable_bytes;
-  report["unsupported"] = Json::array();
-  for (const Survey::Obstacle& obstacle : found.obstacles) {
-    Json& entry = report["unsupported"].emplace_back();
-    entry["op"] = obstacle.op;
-    entry["reason"] = obstacle.reason;
-    entry["nodes"] = obstacle.nodes;
+  if (file == nullptr) {
+    fail(Code::kNotFound, "the checkpoint has no tensor '{}'; without --tensor, all are listed",
+         name);
   }
-  fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
+  const Operation node = file->graph().output(name).operation;
+  if (node.type() == "Const" && node.defect().empty()) return node.attrs().get<Tensor>("value");
+  fail(Code::kNotFound,
+       "'{}' ({}) is neither a constant nor in a checkpoint; `tailrace run --fetch` computes a "
+       "tensor",
+       name, node.type());
 }
 
-void print_tensors(std::string_view side, const std::map<std::string, Output>& tensors) {
-  for (const auto& [name, tensor] : tensors) {
-    const bool is_alias = tensor.operation.name() != name;
-    fmt::print("  {:<6}  {}  {}{}{}\n", side, name, tensor.dtype(), tensor.shape(),
-               is_alias ? "  (" + tensor.name() + ")" : "");
+void print_tensors(const InspectOptions& options, const Checkpoint* checkpoint,
+                   const ModelFile* file) {
+  json::Members members;
+  for (const std::string& name : options.tensors) {
+    const Tensor value = tensor_named(name, checkpoint, file);
+    if (options.json) {
+      members.emplace_back(name, json::values(value));
+    } else {
+      print_tensor(name, value, options.all);
+    }
   }
+  if (options.json) fmt::print("{}\n", json::object(members));
 }
 
-void print_text(std::string_view format, const Signatures& signatures, const Survey& found) {
-  fmt::print("format: {}\nparameters: {} bytes ({} in constants, {} in variables)\n", format,
-             found.constant_bytes + found.variable_bytes, found.constant_bytes,
-             found.variable_bytes);
-  for (const auto& [name, signature] : signatures) {
-    fmt::print("\nsignature {}:\n", name);
-    print_tensors("input", signature.inputs);
-    print_tensors("output", signature.outputs);
+void survey_model(const ModelFile& file, const ModelChoice& choice, const InspectOptions& options,
+                  Report& report) {
+  report.format = kFormatNames.at(static_cast<size_t>(file.kind()));
+  report.is_guess = !file.states_signatures();
+  report.graph = survey(file.graph());
+  if (!choice.signature.empty()) signature_named(file.signatures(), choice.signature);
+  const std::map<std::string, Shape> shapes = read_shapes(options.shapes);
+  for (const auto& [name, signature] : file.signatures()) {
+    if (!choice.signature.empty() && name != choice.signature) continue;
+    report.calls[name] = {signature,
+                          survey(file.graph(), signature, shapes, file.init_operations())};
   }
-  std::vector<std::pair<std::string, int64_t>> ops(found.op_counts.begin(), found.op_counts.end());
-  std::ranges::stable_sort(ops, std::greater(), [](const auto& op) { return op.second; });
-  fmt::print("\nops:\n");
-  for (const auto& [op, count] : ops) fmt::print("  {:>6}  {}\n", count, op);
-
-  fmt::print(fmt::runtime(found.obstacles.empty()
-                              ? "\nEvery op can run.\n"
-                              : "\ncannot run, which matters only to a run that needs them:\n"));
-  for (const Survey::Obstacle& obstacle : found.obstacles) {
-    fmt::print("  {:>6}  {}, such as '{}': {}\n", obstacle.nodes.size(), obstacle.op,
-               obstacle.nodes[0], obstacle.reason);
+  for (const auto& [name, shape] : shapes) {
+    const auto has_it = [&, &input = name](const auto& call) {
+      return call.second.signature.inputs.contains(input);
+    };
+    if (std::ranges::none_of(report.calls, has_it))
+      fail(Code::kNotFound, "--shape: no signature has an input '{}'", name);
   }
 }
 
 }  // namespace
 
 int inspect(const ModelChoice& choice, const InspectOptions& options) {
-  const ModelFile file(choice.path, choice.options);
-  Signatures signatures = file.signatures();
-  if (!choice.signature.empty()) {
-    signatures = {{choice.signature, signature_named(signatures, choice.signature)}};
+  std::optional<std::string> path = bare_checkpoint(choice.path);
+  std::unique_ptr<ModelFile> file;
+  if (!path) {
+    file = std::make_unique<ModelFile>(choice.path, choice.options);
+    path = checkpoint_of(choice, *file);
   }
-  const auto print = options.json ? print_json : print_text;
-  print(kFormatNames.at(static_cast<size_t>(file.kind())), signatures, survey(file.graph()));
-  return 0;
+  std::unique_ptr<Checkpoint> checkpoint;
+  ExitCode exit_code = kSuccess;
+  try {
+    if (path) checkpoint = std::make_unique<Checkpoint>(*path);
+  } catch (const Error& error) {
+    if (!file || !options.tensors.empty() || error.code() != Code::kDataLoss) throw;
+    complain(error.what());  // The graph can still be shown.
+    exit_code = kBadInput;
+  }
+  if (!options.tensors.empty()) {
+    print_tensors(options, checkpoint.get(), file.get());
+    return kSuccess;
+  }
+
+  Report report;
+  if (file) survey_model(*file, choice, options, report);
+  if (path && checkpoint) {
+    report.checkpoint = *path;
+    for (const auto& [name, entry] : checkpoint->entries())
+      report.saved[name] = {entry.dtype, entry.shape};
+    if (!file) {
+      report.format = is_file(*path + ".index") ? "V2 checkpoint" : "V1 checkpoint";
+      report.meta_file = meta_file_of(*path).value_or("");
+    }
+  }
+  options.json ? print_json(report) : print_text(report, options.all);
+  return exit_code;
 }
 
 }  // namespace tailrace::cli

@@ -2,33 +2,49 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/file.h"
-#include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/image_input.h"
-#include "tensor/tensors.h"
+#include "cli/json.h"
+#include "cli/terminal.h"
+#include "formats/text.h"
+#include "tensor/strided_copy.h"
 
 namespace tailrace::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 // Line i names class i, so blank lines count.
 std::vector<std::string> read_labels(const std::string& path) {
-  const std::string contents = read_file(path);
-  std::string_view text = contents;
-  require(text.find('\0') == std::string_view::npos,
-          "the labels in '{}' are not UTF-8 text; save the file as UTF-8", path);
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  require(!text.empty(), "the labels file '{}' is empty", path);
-
-  std::vector<std::string> labels;
-  while (!text.empty()) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-    line = line.substr(0, line.find_last_not_of(" \t") + 1);
-    labels.emplace_back(line.substr(std::min(line.find_first_not_of(" \t"), line.size())));
-  }
+  std::vector<std::string> labels = read_lines(path);
+  require(!labels.empty(), "the labels file '{}' is empty", path);
+  for (std::string& label : labels) label = std::string(trimmed(label));
   return labels;
+}
+
+// A folder stands for the pictures in it and below it. Hidden files are thumbnails and the like.
+std::vector<std::string> pictures_in(const std::vector<std::string>& paths) {
+  std::vector<std::string> pictures;
+  for (const std::string& path : paths) {
+    std::error_code unreadable;
+    if (!fs::is_directory(path, unreadable)) {
+      pictures.push_back(path);
+      continue;
+    }
+    const auto first = std::ssize(pictures);
+    for (fs::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
+      if (entry->path().filename().native().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (ImageInput::is_image_name(entry->path()) && !entry->is_directory(unreadable)) {
+        pictures.push_back(entry->path());
+      }
+    }
+    if (std::ssize(pictures) == first) {
+      fail(Code::kNotFound, "the folder '{}' has no JPEG, PNG, GIF or BMP files", path);
+    }
+    std::sort(pictures.begin() + first, pictures.end());
+  }
+  return pictures;
 }
 
 // The only tensor, or else the only one that suits.
@@ -70,49 +86,190 @@ std::vector<double> probabilities_from(const Tensor& scores) {
   return values;
 }
 
-void print_ranking(const std::vector<double>& probabilities, const std::vector<std::string>& labels,
-                   int top) {
-  std::vector<size_t> classes(probabilities.size());
-  std::iota(classes.begin(), classes.end(), 0);
-  std::ranges::stable_sort(classes, std::greater(), [&](size_t i) { return probabilities[i]; });
-  classes.resize(std::min<size_t>(classes.size(), top));
-  for (const size_t i : classes) {
-    const bool is_named = i < labels.size() && !labels[i].empty();
-    fmt::print("  {:.4f}  {}\n", probabilities[i],
-               is_named ? labels[i] : fmt::format("class {}", i));
+// A picture on its way through. It ends with probabilities or an error.
+struct Picture {
+  std::string path;
+  Tensor pixels = {};
+  std::vector<double> probabilities = {};
+  std::string error = {};
+};
+
+class Classifier {
+ public:
+  Classifier(const ModelChoice& choice, const LabelOptions& options)
+      : model_(Model::load(choice.path, choice.options)),
+        signature_(choice.signature),
+        input_(options.input.empty() ? choose(model_.signature(signature_).inputs, "input",
+                                              ImageInput::could_take_images)
+                                     : options.input),
+        output_(options.output.empty()
+                    ? choose(model_.signature(signature_).outputs, "output", could_be_scores)
+                    : options.output),
+        preparation_(model_.input(input_, signature_), options.image, ImageInput::Unsized::kThrow,
+                     choice.options.session) {
+    const Shape shape = model_.input(input_, signature_).shape();
+    if (!preparation_.has_batch_axis()) return;
+    is_batch_fixed_ = shape.has_rank() && shape[0] > 0;
+    batch_ = is_batch_fixed_ ? shape[0] : options.batch;
   }
-}
+
+  size_t batch() const { return batch_; }
+
+  void classify(std::vector<Picture>& pictures) {
+    std::vector<Picture*> good;
+    for (Picture& picture : pictures) {
+      try {
+        picture.pixels = preparation_.prepare(picture.path);
+        good.push_back(&picture);
+      } catch (const Error& error) {
+        picture.error = error.what();
+      }
+    }
+    if (good.size() > 1 && classify_together(good)) return;
+    for (Picture* picture : good) classify_alone(*picture);
+  }
+
+ private:
+  // Each picture's share of the scores. Empty if they cannot be told apart.
+  std::vector<Tensor> scores_of(const std::vector<Picture*>& pictures) const {
+    std::vector<Tensor> parts;
+    for (const Picture* picture : pictures) parts.push_back(picture->pixels);
+    if (is_batch_fixed_) parts.resize(batch_, pictures[0]->pixels);
+    const Tensor batch = parts.size() == 1 ? parts[0] : concatenated(parts, 0);
+    const Tensor all =
+        model_.run({{input_, batch}}, {output_}, {.signature = signature_}).at(output_);
+    if (parts.size() == 1) return {all};
+    const int64_t count = std::ssize(parts);
+    std::vector<Tensor> shares;
+    if (all.rank() < 2 || all.dim(0) % count != 0) return shares;
+    for (int64_t i = 0, each = all.dim(0) / count; i < count; ++i) {
+      shares.push_back(rows(all, i * each, (i + 1) * each));
+    }
+    return shares;
+  }
+
+  // A model may state no batch size and yet take only one picture, or refuse one of the files.
+  bool classify_together(const std::vector<Picture*>& pictures) const {
+    try {
+      const std::vector<Tensor> scores = scores_of(pictures);
+      if (scores.empty()) return false;
+      for (size_t i = 0; i < pictures.size(); ++i)
+        pictures[i]->probabilities = probabilities_from(scores[i]);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  void classify_alone(Picture& picture) const {
+    std::vector<Tensor> scores;
+    try {
+      scores = scores_of({&picture});
+    } catch (const Error& error) {
+      const bool was_decoding =
+          picture.pixels.dtype() == kString && error.code() == Code::kInvalidArgument;
+      if (!was_decoding) throw;
+      picture.error = fmt::format("{}: {}", picture.path, error.what());
+      return;
+    }
+    require(!scores.empty(), "the output '{}' has no row for each picture of a batch", output_);
+    picture.probabilities = probabilities_from(scores[0]);
+  }
+
+  Model model_;
+  std::string signature_;
+  std::string input_;
+  std::string output_;
+  ImageInput preparation_;
+  size_t batch_ = 1;
+  bool is_batch_fixed_ = false;
+};
+
+// Prints each picture as it comes, so that a long job's results are there if it is stopped.
+class Report {
+ public:
+  explicit Report(const LabelOptions& options)
+      : options_(options),
+        labels_(options.labels.empty() ? std::vector<std::string>() : read_labels(options.labels)) {
+  }
+
+  void add(const Picture& picture) {
+    const bool is_first = std::exchange(is_first_, false);
+    if (!picture.error.empty()) complain(picture.error);
+    if (options_.json) {
+      fmt::print("{}{}", is_first ? "[\n" : ",\n", as_json(picture));
+    } else if (options_.csv) {
+      if (is_first) fmt::print("file,rank,class,label,probability\n");
+      for (int rank = 0; const size_t i : best_of(picture)) {
+        fmt::print("{},{},{},{},{:.6g}\n", csv_field(picture.path), ++rank, i,
+                   csv_field(name_of(i)), picture.probabilities[i]);
+      }
+    } else if (picture.error.empty()) {
+      fmt::print("{}\n", styled(printable(picture.path), Style::kBold));
+      for (const size_t i : best_of(picture)) {
+        fmt::print("  {:.4f}  {}\n", picture.probabilities[i], printable(name_of(i)));
+      }
+    }
+  }
+
+  void finish() const {
+    if (options_.json) fmt::print("\n]\n");
+  }
+
+ private:
+  std::vector<size_t> best_of(const Picture& picture) const {
+    std::vector<size_t> classes(picture.probabilities.size());
+    std::iota(classes.begin(), classes.end(), 0);
+    std::ranges::stable_sort(classes, std::greater(),
+                             [&](size_t i) { return picture.probabilities[i]; });
+    classes.resize(std::min<size_t>(classes.size(), options_.top));
+    return classes;
+  }
+
+  std::string name_of(size_t i) const {
+    return i < labels_.size() && !labels_[i].empty() ? labels_[i] : fmt::format("class {}", i);
+  }
+
+  std::string as_json(const Picture& picture) const {
+    std::vector<std::string> classes;
+    for (const size_t i : best_of(picture)) {
+      classes.push_back(
+          json::object({{"class", std::to_string(i)},
+                        {"label", json::text(name_of(i))},
+                        {"probability", fmt::format("{:.6g}", picture.probabilities[i])}}));
+    }
+    const bool is_good = picture.error.empty();
+    return json::object({{"file", json::text(picture.path)},
+                         {is_good ? "classes" : "error",
+                          is_good ? json::list(classes) : json::text(picture.error)}});
+  }
+
+  const LabelOptions& options_;
+  std::vector<std::string> labels_;
+  bool is_first_ = true;
+};
 
 }  // namespace
 
 int label(const ModelChoice& choice, const LabelOptions& options) {
-  const auto labels =
-      options.labels.empty() ? std::vector<std::string>() : read_labels(options.labels);
-  const Model model = Model::load(choice.path, choice.options);
-  const std::string input = options.input.empty() ? choose(model.signature(choice.signature).inputs,
-                                                           "input", ImageInput::could_take_images)
-                                                  : options.input;
-  const std::string output =
-      options.output.empty()
-          ? choose(model.signature(choice.signature).outputs, "output", could_be_scores)
-          : options.output;
-  ImageInput preparation(model.input(input, choice.signature), options, choice.options.session);
-
-  int exit_code = 0;
-  for (const std::string& path : options.images) {
-    Tensor image;
-    try {
-      image = preparation.prepare(path);
-    } catch (const Error& error) {
-      complain(error.what());
-      exit_code = kFailure;
-      continue;
+  Report report(options);
+  const std::vector<std::string> paths = pictures_in(options.images);
+  Classifier classifier(choice, options);
+  Progress progress(paths.size());
+  ExitCode exit_code = kSuccess;
+  for (size_t done = 0; done < paths.size();) {
+    std::vector<Picture> batch;
+    while (batch.size() < classifier.batch() && done < paths.size())
+      batch.push_back({paths[done++]});
+    classifier.classify(batch);
+    progress.hide();
+    for (const Picture& picture : batch) {
+      report.add(picture);
+      if (!picture.error.empty()) exit_code = kSomeSkipped;
     }
-    const auto probabilities = probabilities_from(
-        model.run({{input, image}}, {output}, {.signature = choice.signature}).at(output));
-    fmt::print("{}\n", path);
-    print_ranking(probabilities, labels, options.top);
+    if (done < paths.size()) progress.show(done);
   }
+  report.finish();
   return exit_code;
 }
 

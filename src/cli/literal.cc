@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "formats/text.h"
 #include "tensor/print.h"
 #include "tensor/strided_copy.h"
 
@@ -12,20 +13,13 @@ namespace {
 template <class T>
 Tensor parse_number(std::string_view word, DType dtype) {
   T number{};
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
+  const bool has_plus = word.starts_with('+') && !word.starts_with("+-");
+  const auto [end, error] = std::from_chars(word.begin() + (has_plus ? 1 : 0), word.end(), number);
   Tensor value = Tensor::scalar(number).cast(dtype);
   const bool fits = !std::is_integral_v<T> || value.cast(dtype_of<T>).template item<T>() == number;
   require(error == std::errc() && end == word.end() && fits, "'{}' is not a value of {}", word,
           dtype);
   return value;
-}
-
-Tensor parse_scalar(std::string_view word, DType dtype) {
-  if (dtype == kBool && (word == "true" || word == "True")) return Tensor::scalar(true);
-  if (dtype == kBool && (word == "false" || word == "False")) return Tensor::scalar(false);
-  if (dtype == kUInt64) return parse_number<uint64_t>(word, dtype);
-  if ((kIntegers | kQuantized | kBool).has(dtype)) return parse_number<int64_t>(word, dtype);
-  return parse_number<double>(word, dtype);
 }
 
 class Parser {
@@ -82,8 +76,15 @@ class Parser {
   DType dtype_;
 };
 
-std::string format_nested(const Tensor& tensor, bool abridges, int depth) {
-  if (tensor.rank() == 0) return element_text(tensor, std::string::npos);
+// `width` is the least for an element, and grows to that of the widest.
+std::string format_nested(const Tensor& tensor, bool abridges, int depth, size_t& width) {
+  if (tensor.rank() == 0) {
+    constexpr size_t kLongestString = 1000;
+    std::string text = element_text(tensor, depth == 0 ? std::string::npos : kLongestString);
+    if (depth < 2 || tensor.dtype() == kString) return text;
+    width = std::max(width, text.size());
+    return std::string(width - text.size(), ' ') + text;
+  }
   constexpr int64_t kAtEachEnd = 3;
   std::vector<std::string> items;
   for (int64_t i = 0; i < tensor.dim(0); ++i) {
@@ -91,12 +92,20 @@ std::string format_nested(const Tensor& tensor, bool abridges, int depth) {
       items.emplace_back("...");
       i = tensor.dim(0) - kAtEachEnd;
     }
-    items.push_back(format_nested(row(tensor, i), abridges, depth + 1));
+    items.push_back(format_nested(row(tensor, i), abridges, depth + 1, width));
   }
   return "[" + joined(items, tensor.rank() == 1 ? ", " : ",\n" + std::string(depth + 1, ' ')) + "]";
 }
 
 }  // namespace
+
+Tensor parse_scalar(std::string_view word, DType dtype) {
+  if (dtype == kBool && (word == "true" || word == "True")) return Tensor::scalar(true);
+  if (dtype == kBool && (word == "false" || word == "False")) return Tensor::scalar(false);
+  if (dtype == kUInt64) return parse_number<uint64_t>(word, dtype);
+  if ((kIntegers | kQuantized | kBool).has(dtype)) return parse_number<int64_t>(word, dtype);
+  return parse_number<double>(word, dtype);
+}
 
 Tensor parse_literal(std::string_view text, DType dtype) {
   if (dtype == kString && !text.starts_with('[')) return Tensor::scalar(text);
@@ -104,9 +113,45 @@ Tensor parse_literal(std::string_view text, DType dtype) {
   return Parser(text, dtype).whole();
 }
 
-std::string format_values(const Tensor& tensor) {
+Tensor parse_table(const std::vector<std::string>& lines, DType dtype) {
+  std::vector<Tensor> all;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    std::string_view rest = trimmed(lines[i]);
+    if (rest.find_first_not_of(",; \t") == std::string_view::npos) continue;
+    // With semicolons or tabs between the numbers a comma would be a decimal one, and is refused.
+    const auto has = [&](char c) { return rest.find(c) != std::string_view::npos; };
+    const char separator = has(';') ? ';' : has('\t') ? '\t' : has(',') ? ',' : ' ';
+    try {
+      std::vector<Tensor> numbers;
+      while (!rest.empty()) {
+        const size_t end = std::min(rest.find(separator), rest.size());
+        std::string_view word = trimmed(rest.substr(0, end));
+        if (word.size() > 1 && word.front() == '"' && word.back() == '"') {
+          word = word.substr(1, word.size() - 2);
+        }
+        if (!word.empty() || separator != ' ') numbers.push_back(parse_scalar(word, dtype));
+        rest.remove_prefix(std::min(end + 1, rest.size()));
+      }
+      // Or else a table that has lost its second column could pass for a vector.
+      require(numbers.size() > 1 || separator == ' ', "its second number is missing");
+      all.push_back(stacked(numbers, dtype, {}));
+      require(all.back().size() == all[0].size(), "it has {} numbers, but the first row has {}",
+              all.back().size(), all[0].size());
+    } catch (const Error&) {
+      rethrow_within(fmt::format("line {}", i + 1));
+    }
+  }
+  require(!all.empty(), "there are no numbers in it");
+  return stacked(all, dtype, all[0].shape());
+}
+
+std::string format_values(const Tensor& tensor, bool is_whole) {
   constexpr int64_t kMostPrintedWhole = 1000;
-  return tensor.size() == 0 ? "[]" : format_nested(tensor, tensor.size() > kMostPrintedWhole, 0);
+  if (tensor.size() == 0) return "[]";
+  const bool abridges = !is_whole && tensor.size() > kMostPrintedWhole;
+  size_t width = 0;
+  if (tensor.rank() > 1) format_nested(tensor, abridges, 0, width);
+  return format_nested(tensor, abridges, 0, width);
 }
 
 }  // namespace tailrace::cli

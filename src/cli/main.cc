@@ -6,15 +6,28 @@
 #include "base/allowance.h"
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/terminal.h"
 
 namespace tailrace::cli {
 namespace {
 
-CLI::App& add_command(CLI::App& app, const char* name, const char* purpose, const char* example,
-                      ModelChoice& model) {
+constexpr auto kFooter = R"(Examples:
+  tailrace inspect saved_model/
+  tailrace run saved_model/ --feed images=batch.npy -o scores.npz
+  tailrace draw model.pb -o model.svg
+  tailrace run --help
+
+Exit codes: 0 done, 1 failed, 2 bad flags, 3 a file or name was not found, 4 bad input,
+5 the model needs an op that cannot run, 6 some pictures were skipped.)";
+
+CLI::App& add_command(CLI::App& app, const char* name, const char* purpose,
+                      std::initializer_list<const char*> examples, ModelChoice& model) {
   CLI::App& command = *app.add_subcommand(name, purpose);
-  command.footer(fmt::format("Example:\n  tailrace {} {}", name, example));
-  command.add_option("MODEL", model.path, "A GraphDef, a SavedModel's folder or a .meta file")
+  std::string footer = "Examples:";
+  for (const char* example : examples) footer += fmt::format("\n  tailrace {} {}", name, example);
+  command.footer(footer);
+  command.add_option("MODEL", model.path, "A GraphDef, a SavedModel, a .meta file or a checkpoint")
       ->required();
   command.add_option("--tag", model.options.tags, "A tag of the SavedModel's graph (repeatable)")
       ->allow_extra_args(false);
@@ -22,8 +35,12 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* purpose, cons
   return command;
 }
 
-void add_run_flags(CLI::App& command, ModelChoice& model, std::string& checkpoint) {
+void add_checkpoint_flag(CLI::App& command, std::string& checkpoint) {
   command.add_option("--checkpoint", checkpoint, "The checkpoint of a .meta file or GraphDef");
+}
+
+void add_run_flags(CLI::App& command, ModelChoice& model, std::string& checkpoint) {
+  add_checkpoint_flag(command, checkpoint);
   command.add_option("--threads", model.options.session.threads, "Default: one for each CPU")
       ->check(CLI::NonNegativeNumber);
   SessionOptions& session = model.options.session;
@@ -43,62 +60,164 @@ void add_run_flags(CLI::App& command, ModelChoice& model, std::string& checkpoin
       ->allow_extra_args(false);
 }
 
-void add_list(CLI::App& command, const char* flag, std::vector<std::string>& values,
-              const char* value_name, const char* purpose) {
-  command.add_option(flag, values, purpose)->type_name(value_name)->allow_extra_args(false);
+CLI::Option& add_list(CLI::App& command, const char* flag, std::vector<std::string>& values,
+                      std::string_view value_name, const char* purpose) {
+  CLI::Option& option = *command.add_option(flag, values, purpose);
+  option.type_name(std::string(value_name))->allow_extra_args(false);
+  if (value_name.starts_with("NAME=")) {
+    option.check([=](const std::string& value) {
+      return value.find('=') == std::string::npos
+                 ? fmt::format("it takes {}, not '{}'", value_name, value)
+                 : "";
+    });
+  }
+  return option;
+}
+
+void add_image_flags(CLI::App& command, ImageOptions& image) {
+  command.add_option("--mean", image.mean, "Taken from each pixel value, 0 to 255")
+      ->capture_default_str();
+  command.add_option("--std", image.std, "Divides each pixel value after that")
+      ->capture_default_str();
+  command.add_option("--size", image.size, "The side of the model's input, in pixels")
+      ->check(CLI::PositiveNumber);
+}
+
+void add_feed_flags(CLI::App& command, RunCommandOptions& call) {
+  add_list(command, "--feed", call.feeds.values, "NAME=VALUE",
+           "A file (.npy, .npz, .json, .txt, .csv, .tsv, .wav, a picture), or a literal such as 3, "
+           "[[1,2],[3,4]] or some text");
+  add_list(command, "--feeds", call.feeds.bundles, "FILE",
+           "An .npz or JSON file with inputs by name");
+  add_list(command, "--text", call.feeds.texts, "NAME=TEXT", "Feed this very string");
+  add_list(command, "--bytes", call.feeds.contents, "NAME=FILE", "Feed a whole file as one string");
+  add_image_flags(command, call.feeds.image);
+  add_list(command, "--fetch", call.fetches, "NAME", "Default: the signature's outputs");
+  add_list(command, "--init", call.init, "OP", "An operation to run beforehand");
 }
 
 void add_call_flags(CLI::App& command, RunCommandOptions& call) {
-  add_list(command, "--feed", call.feeds, "NAME=VALUE",
-           "VALUE is FILE.npy, or a literal such as 3, [[1,2],[3,4]] or some text");
-  add_list(command, "--fetch", call.fetches, "NAME", "Default: the signature's outputs");
-  add_list(command, "--init", call.init, "OP", "An operation to run beforehand");
+  add_feed_flags(command, call);
   add_list(command, "--target", call.targets, "OP", "An operation to run with the fetches");
+}
+
+void add_flags(CLI::App& command, InspectOptions& options) {
+  add_list(command, "--tensor", options.tensors, "NAME",
+           "Print a checkpoint's tensor, a variable or a constant");
+  add_list(command, "--shape", options.shapes, "NAME=D0,D1,...",
+           "Count FLOPs for this shape of an input");
+  command.add_flag("--all", options.all, "Leave out no variable or value");
+  command.add_flag("--json", options.json, "Write JSON");
+}
+
+void add_flags(CLI::App& command, RunCommandOptions& options) {
+  add_call_flags(command, options);
+  command.add_option("-o", options.output_file, "Write the results to an .npz, .npy or .json file")
+      ->type_name("FILE")
+      ->excludes(command.add_flag("--json", options.json, "Write JSON"));
+}
+
+void add_flags(CLI::App& command, LabelOptions& options) {
+  command.add_option("IMAGE", options.images, "JPEG, PNG, GIF or BMP files, or folders of them")
+      ->required();
+  command.add_option("--labels", options.labels, "A text file with one class on each line");
+  add_image_flags(command, options.image);
+  command.add_option("--top", options.top, "How many classes to show")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  command.add_option("--batch", options.batch, "How many pictures go into one run")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  command.add_option("--input", options.input, "The tensor that takes the image");
+  command.add_option("--output", options.output, "The tensor that gives the scores");
+  command.add_flag("--csv", options.csv, "Write CSV")
+      ->excludes(command.add_flag("--json", options.json, "Write JSON"));
+}
+
+void add_flags(CLI::App& command, DrawOptions& options) {
+  command
+      .add_option("-o", options.call.output_file,
+                  "An .svg, .png or .dot file. Default: DOT on stdout")
+      ->type_name("FILE")
+      ->check([](const std::string& path) {
+        const std::string kind = extension_of(path);
+        return kind == ".svg" || kind == ".png" || kind == ".dot"
+                   ? ""
+                   : "it must end in .svg, .png or .dot";
+      });
+  command
+      .add_option("--depth", options.depth, "Levels of name scopes. Default: as many as read well")
+      ->check(CLI::PositiveNumber);
+  add_list(command, "--input", options.inputs, "NAME", "A tensor at which to start");
+  add_list(command, "--shape", options.shapes, "NAME=D0,D1,...", "The shape of an input");
+  command.add_flag("--time", options.time, "Run the model, and shade each box by its time");
+  add_feed_flags(command, options.call);
+}
+
+void add_flags(CLI::App& command, FreezeOptions& options) {
+  command
+      .add_option("-o", options.output_file, "The GraphDef to write; as text if it ends in .pbtxt")
+      ->type_name("FILE.pb")
+      ->required();
+  add_list(command, "--input", options.inputs, "NAME", "A tensor that becomes a placeholder");
+  add_list(command, "--fetch", options.fetches, "NAME", "Default: the signature's outputs");
+  add_list(command, "--init", options.init, "OP", "An operation to run beforehand");
+  command.add_flag("--json", options.json, "Write JSON");
 }
 
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs TensorFlow models without TensorFlow.", "tailrace");
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
-  app.require_subcommand(1);
+  app.footer(kFooter);
+  app.require_subcommand(0, 1);
   ModelChoice model;
   std::string checkpoint;
+
+  InspectOptions inspection;
+  CLI::App& inspect_command = add_command(
+      app, "inspect", "Show a model's inputs, outputs, variables and ops, and whether it can run",
+      {"saved_model/", "model.pb --json", "model.ckpt-1000 --tensor dense/kernel"}, model);
+  add_flags(inspect_command, inspection);
+  add_checkpoint_flag(inspect_command, checkpoint);
+
+  RunCommandOptions running;
+  CLI::App& run_command =
+      add_command(app, "run", "Feed tensors to a model and fetch others",
+                  {"model.pb --feed x=x.npy --feed k=3 --fetch y",
+                   "saved_model/ --feeds inputs.json -o results.npz",
+                   R"(saved_model/ --signature predict --feed 'examples=[{"age": 30}]' --json)"},
+                  model);
+  add_flags(run_command, running);
+  add_run_flags(run_command, model, checkpoint);
 
   LabelOptions labelling;
   CLI::App& label_command =
       add_command(app, "label", "Say what an image classifier sees in pictures",
-                  "mobilenet.pb cat.jpg --labels labels.txt --mean 127.5 --std 127.5", model);
-  label_command.add_option("IMAGE", labelling.images, "JPEG, PNG, GIF or BMP files")->required();
-  label_command.add_option("--labels", labelling.labels, "A text file with one class on each line");
-  label_command.add_option("--mean", labelling.mean, "Taken from each pixel value, 0 to 255")
-      ->capture_default_str();
-  label_command.add_option("--std", labelling.std, "Divides each pixel value after that")
-      ->capture_default_str();
-  label_command.add_option("--size", labelling.size, "The side of the model's input, in pixels")
-      ->check(CLI::PositiveNumber);
-  label_command.add_option("--top", labelling.top, "How many classes to show")
-      ->check(CLI::PositiveNumber)
-      ->capture_default_str();
-  label_command.add_option("--input", labelling.input, "The tensor that takes the image");
-  label_command.add_option("--output", labelling.output, "The tensor that gives the scores");
+                  {"mobilenet.pb cat.jpg --labels labels.txt --mean 127.5 --std 127.5",
+                   "saved_model/ photos/ --top 1 --csv >photos.csv"},
+                  model);
+  add_flags(label_command, labelling);
   add_run_flags(label_command, model, checkpoint);
 
-  InspectOptions inspection;
-  CLI::App& inspect_command = add_command(
-      app, "inspect", "Show a model's inputs, outputs, ops and size", "--json model.pb", model);
-  inspect_command.add_flag("--json", inspection.json, "Write JSON");
+  DrawOptions drawing;
+  CLI::App& draw_command = add_command(
+      app, "draw", "Make a picture of a model",
+      {"model.pb -o model.svg", "saved_model/ -o times.png --depth 2 --time --shape x=8,224,224,3"},
+      model);
+  add_flags(draw_command, drawing);
+  add_run_flags(draw_command, model, checkpoint);
 
-  RunCommandOptions running;
-  CLI::App& run_command = add_command(app, "run", "Feed tensors to a model and fetch others",
-                                      "model.pb --feed x=x.npy --feed k=3 --fetch y", model);
-  add_call_flags(run_command, running);
-  run_command
-      .add_option("-o", running.output_file, "Write the results here, and do not print them")
-      ->type_name("FILE.npz");
-  add_run_flags(run_command, model, checkpoint);
+  FreezeOptions freezing;
+  CLI::App& freeze_command = add_command(
+      app, "freeze", "Make one GraphDef of a model and its variables",
+      {"saved_model/ -o frozen.pb", "model.ckpt.meta --fetch logits -o frozen.pb"}, model);
+  add_flags(freeze_command, freezing);
+  add_run_flags(freeze_command, model, checkpoint);
 
   BenchOptions timing;
-  CLI::App& bench_command = add_command(app, "bench", "Time a model, and show where the time goes",
-                                        "model.pb --shape x=8,224,224,3 --trace trace.json", model);
+  CLI::App& bench_command =
+      add_command(app, "bench", "Time a model, and show where the time goes",
+                  {"model.pb --shape x=8,224,224,3 --trace trace.json"}, model);
   add_call_flags(bench_command, timing.call);
   add_list(bench_command, "--shape", timing.shapes, "NAME=D0,D1,...",
            "The shape of a made-up input. Default: its own, with 1 for what is unknown");
@@ -115,31 +234,49 @@ int parse_and_run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
+    return app.exit(error) == 0 ? kSuccess : kBadUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return kBadUsage;
   }
   model.options.checkpoint = checkpoint;
-  if (label_command) return label(model, labelling);
   if (inspect_command) return inspect(model, inspection);
+  model = resolved(model);
+  if (label_command) return label(model, labelling);
+  if (draw_command) return draw(model, drawing);
+  if (freeze_command) return freeze(model, freezing);
   if (bench_command) return bench(model, timing);
   return run(model, running);
 }
 
-}  // namespace
-
-void complain(std::string_view message) {
-  std::fflush(stdout);
-  std::fputs(fmt::format("tailrace: {}\n", message).c_str(), stderr);
+ExitCode exit_code_for(Code code) {
+  switch (code) {
+    case Code::kNotFound:
+      return kMissing;
+    case Code::kInvalidArgument:
+    case Code::kOutOfRange:
+    case Code::kDataLoss:
+      return kBadInput;
+    case Code::kUnimplemented:
+      return kCannotRun;
+    default:
+      return kFailure;
+  }
 }
 
+}  // namespace
 }  // namespace tailrace::cli
 
 int main(int argc, char** argv) {
+  using namespace tailrace;
   try {
-    const int exit_code = tailrace::cli::parse_and_run(argc, argv);
-    tailrace::require(std::fflush(stdout) == 0, "cannot write the results");
+    const int exit_code = cli::parse_and_run(argc, argv);
+    if (std::fflush(stdout) != 0) fail(Code::kUnavailable, "cannot write the results");
     return exit_code;
   } catch (...) {
-    tailrace::cli::complain(tailrace::current_error().what());
-    return tailrace::cli::kFailure;
+    const Error error = current_error();
+    cli::complain(error.what());
+    return cli::exit_code_for(error.code());
   }
 }

@@ -106,6 +106,15 @@ void SortedTable::scan(std::string_view start,
   }
 }
 
+bool is_sorted_table(const std::string& path) {
+  if (!is_file(path)) return false;
+  const InputFile file(path);
+  std::string end(kMagic.size(), '\0');
+  if (file.size() < end.size()) return false;
+  file.read(file.size() - end.size(), std::as_writable_bytes(std::span(end)));
+  return end == kMagic;
+}
+
 void write_sorted_table(const std::map<std::string, std::string>& entries, AtomicFile& file) {
   leveldb::Options options;
   options.compression = leveldb::kNoCompression;

@@ -26,6 +26,9 @@ class SortedTable {
   std::unique_ptr<State> state_;
 };
 
+/// Whether there is a file at `path` that ends as such a table does.
+bool is_sorted_table(const std::string& path);
+
 void write_sorted_table(const std::map<std::string, std::string>& entries, AtomicFile& file);
 
 }  // namespace tailrace

@@ -53,19 +53,6 @@ std::vector<Operation> collected_operations(const proto::MetaGraphDef& meta, con
   return operations;
 }
 
-std::vector<Operation> init_operations(const proto::MetaGraphDef& meta, const Graph& graph) {
-  if (const auto found = meta.signature_def().find(kInitSignature);
-      found != meta.signature_def().end()) {
-    std::vector<Operation> operations;
-    for (const auto& [key, info] : found->second.outputs()) {
-      operations.push_back(operation_of(graph, info.name()));
-    }
-    return operations;
-  }
-  std::vector<Operation> main = collected_operations(meta, graph, "saved_model_main_op");
-  return main.empty() ? collected_operations(meta, graph, "legacy_init_op") : main;
-}
-
 // A download cache makes each file of a model a link into one other folder, which is as good as the
 // model's own.
 std::vector<std::string> own_folders(const fs::path& folder) {
@@ -202,6 +189,19 @@ Saver import_meta_graph(Graph& graph, const fs::path& file) {
   return saver_of(*meta, graph);
 }
 
+std::vector<Operation> init_operations_of(const proto::MetaGraphDef& meta, const Graph& graph) {
+  if (const auto found = meta.signature_def().find(kInitSignature);
+      found != meta.signature_def().end()) {
+    std::vector<Operation> operations;
+    for (const auto& [key, info] : found->second.outputs()) {
+      operations.push_back(operation_of(graph, info.name()));
+    }
+    return operations;
+  }
+  std::vector<Operation> main = collected_operations(meta, graph, "saved_model_main_op");
+  return main.empty() ? collected_operations(meta, graph, "legacy_init_op") : main;
+}
+
 void start_saved_model(const proto::MetaGraphDef& meta, const fs::path& folder, Session& session,
                        const RunOptions& options) {
   const Graph graph = session.graph();
@@ -211,8 +211,21 @@ void start_saved_model(const proto::MetaGraphDef& meta, const fs::path& folder, 
   if (meta.has_saver_def() && is_file(checkpoint + ".index")) {
     restore(meta, checkpoint, assets, session, options);
   }
-  const std::vector<Operation> init = init_operations(meta, graph);
+  const std::vector<Operation> init = init_operations_of(meta, graph);
   if (!init.empty()) session.run(assets, {}, init, options);
+}
+
+void fill_tables(const proto::MetaGraphDef& meta, const fs::path& folder, Session& session) {
+  const Graph graph = session.graph();
+  const FileGrant own_files(FileUse::kRead, own_folders(folder));
+  const Feeds assets = asset_paths(meta, graph, folder, own_files);
+  for (const Operation& initializer : collected_operations(meta, graph, "table_initializer")) {
+    try {
+      session.run(assets, {}, {initializer});
+    } catch (const Error&) {
+      continue;
+    }
+  }
 }
 
 void check_may_hold_saved_model(const fs::path& folder) {

@@ -32,9 +32,15 @@ void import_meta_graph(const MetaGraph& meta, const Graph& graph,
 Saver saver_of(const proto::MetaGraphDef& meta, const Graph& graph);
 
 /// These need the MetaGraph to have been imported into the session's graph.
+/// A SavedModel's init op, in whichever way it is noted.
+std::vector<Operation> init_operations_of(const proto::MetaGraphDef& meta, const Graph& graph);
 /// Restores the variables of the SavedModel in `folder` and runs its init op.
 void start_saved_model(const proto::MetaGraphDef& meta, const std::filesystem::path& folder,
                        Session& session, const RunOptions& options = {});
+/// For a SavedModel with no init op, such as tf.Transform writes, whose tables TensorFlow leaves to
+/// the caller. One that cannot be filled fails only the runs that need it.
+void fill_tables(const proto::MetaGraphDef& meta, const std::filesystem::path& folder,
+                 Session& session);
 /// Writes the SavedModel in `source` to `folder` as it is, but for the variables' values.
 void save_again(const proto::MetaGraphDef& meta, const std::filesystem::path& source,
                 Session& session, const std::filesystem::path& folder);

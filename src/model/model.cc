@@ -23,26 +23,6 @@ const Signature* signature_if_any(const Signatures& all, std::string_view name) 
   return is_open ? nullptr : &signature_named(all, name);
 }
 
-Output find_tensor(const Graph& graph, const Signatures& signatures, std::string_view name,
-                   std::string_view signature_name,
-                   std::map<std::string, Output> Signature::* side) {
-  const Signature* signature = signature_if_any(signatures, signature_name);
-  if (signature != nullptr) {
-    const auto found = (signature->*side).find(std::string(name));
-    if (found != (signature->*side).end()) return found->second;
-  }
-  try {
-    return graph.output(name);
-  } catch (const Error& error) {
-    if (error.code() != Code::kNotFound) throw;
-    if (signature == nullptr) {
-      fail(error.code(), "{} (or choose a signature: {})", error.what(), quoted_keys(signatures));
-    }
-    fail(error.code(), "{} (the model's {} are {})", error.what(),
-         side == &Signature::inputs ? "inputs" : "outputs", quoted_keys(signature->*side));
-  }
-}
-
 void check_feed(const std::string& name, const Output& input, const Tensor& value) {
   const bool is_declared = input.operation.type().starts_with("Placeholder");
   if ((input.dtype() != value.dtype() && input.dtype() != kInvalid) ||
@@ -89,6 +69,26 @@ const Signature& signature_named(const std::map<std::string, Signature>& signatu
          quoted_keys(signatures));
   }
   return found->second;
+}
+
+Output find_tensor(const Graph& graph, const Signatures& signatures, std::string_view name,
+                   std::string_view signature_name,
+                   std::map<std::string, Output> Signature::* side) {
+  const Signature* signature = signature_if_any(signatures, signature_name);
+  if (signature != nullptr) {
+    const auto found = (signature->*side).find(std::string(name));
+    if (found != (signature->*side).end()) return found->second;
+  }
+  try {
+    return graph.output(name);
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound) throw;
+    if (signature == nullptr) {
+      fail(error.code(), "{} (or choose a signature: {})", error.what(), quoted_keys(signatures));
+    }
+    fail(error.code(), "{} (the model's {} are {})", error.what(),
+         side == &Signature::inputs ? "inputs" : "outputs", quoted_keys(signature->*side));
+  }
 }
 
 Model::Model(std::shared_ptr<const ModelFile> file)

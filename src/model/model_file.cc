@@ -4,10 +4,11 @@
 
 #include "base/allowance.h"
 #include "base/file.h"
-#include "compile/draft.h"
 #include "formats/image.h"
 #include "formats/npy.h"
 #include "graph/graph_state.h"
+#include "model/checkpoint_path.h"
+#include "model/likely_signature.h"
 #include "tailrace/saving.h"
 
 namespace tailrace {
@@ -48,42 +49,6 @@ void import_file(const fs::path& path, Graph& graph) {
   }
 }
 
-// A result of the graph, as opposed to a leftover of saving, training or initialising it.
-bool is_likely_output(const Node& node) {
-  if (!node.uses.empty() || node.inputs.empty() || node.outputs.empty()) return false;
-  const Fact& fact = node.outputs[0];
-  const bool is_plumbing = node.role() == Role::kExit || node.role() == Role::kSwitch ||
-                           node.op->has(kWritesVariable | kReadsVariable | kTouchesFiles);
-  const auto is_under = [&](std::string_view scope) { return node.name.starts_with(scope); };
-  return !is_plumbing && !fact.is_ref && !kHandles.has(fact.dtype) &&
-         !node.type().ends_with("Summary") && !is_under("save/") && !is_under("save_") &&
-         !is_under("gradients");
-}
-
-Signature guess_signature(GraphState& graph) {
-  const auto lock = graph.lock();
-  const auto is_placeholder = [](const Node* node) {
-    return node->type() == "Placeholder" || node->type() == "PlaceholderV2";
-  };
-  std::vector<bool> follows_input(graph.nodes().size());
-  std::vector<Node*> ends;
-  for (const auto& node : graph.nodes()) {
-    follows_input[node->id] =
-        is_placeholder(node.get()) || node->type() == "PlaceholderWithDefault" ||
-        std::ranges::any_of(node->inputs, [&](Value in) { return follows_input[in.node->id]; });
-    if (is_likely_output(*node)) ends.push_back(node.get());
-  }
-  const auto is_constant = [&](const Node* node) { return !follows_input[node->id]; };
-  if (!std::ranges::all_of(ends, is_constant)) std::erase_if(ends, is_constant);
-
-  Signature signature;
-  for (Node* end : ends) signature.outputs[end->name] = graph.handle(end->output());
-  for (Node* node : needed_by(ends, [](Value) { return false; })) {
-    if (is_placeholder(node)) signature.inputs[node->name] = graph.handle(node->output());
-  }
-  return signature;
-}
-
 }  // namespace
 
 ModelFile::ModelFile(const fs::path& path, const LoadOptions& options)
@@ -107,22 +72,20 @@ ModelFile::ModelFile(const fs::path& path, const LoadOptions& options)
     import_meta_graph(meta_, graph_);
     signatures_ = signatures_of(*meta_, graph_);
   }
-  if (signatures_.empty()) signatures_["serving_default"] = guess_signature(GraphState::of(graph_));
+  states_signatures_ = !signatures_.empty();
+  if (!states_signatures_) signatures_["serving_default"] = likely_signature(graph_);
 }
 
 std::string ModelFile::checkpoint_of_meta_graph() const {
   if (!options_.checkpoint.empty()) return options_.checkpoint;
-  std::string prefix = fs::path(path_).replace_extension();
-  if (is_file(prefix + ".index") || is_file(prefix)) return prefix;
-  std::string shards = prefix + R"(-?????-of-?????)";
-  if (!matching_paths(shards).empty()) return shards;
+  if (const auto beside = find_checkpoint(path_)) return *beside;
 
   const GraphState& state = GraphState::of(graph_);
   const auto lock = state.lock();
   const auto is_variable = [](const auto& node) { return node->role() == Role::kVariable; };
   if (std::ranges::none_of(state.nodes(), is_variable)) return "";
   fail(Code::kNotFound, "'{}' has variables, but there is no checkpoint '{}' beside it; name one",
-       path_.native(), prefix);
+       path_.native(), fs::path(path_).replace_extension().native());
 }
 
 void ModelFile::save(Session session, const fs::path& folder) const {
@@ -133,10 +96,15 @@ void ModelFile::save(Session session, const fs::path& folder) const {
   }
 }
 
+std::vector<Operation> ModelFile::init_operations() const {
+  return kind_ == Kind::kSavedModel ? init_operations_of(*meta_, graph_) : std::vector<Operation>();
+}
+
 Session ModelFile::start() const {
   Session session(graph_, options_.session);
   if (kind_ == Kind::kSavedModel) {
     start_saved_model(*meta_, path_, session);
+    if (init_operations().empty()) fill_tables(*meta_, path_, session);
   } else if (kind_ == Kind::kMetaGraph) {
     start_meta_graph(*meta_, checkpoint_of_meta_graph(), session);
   } else if (!options_.checkpoint.empty()) {

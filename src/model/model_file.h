@@ -13,9 +13,13 @@ class ModelFile {
   ModelFile(const std::filesystem::path& path, const LoadOptions& options);
 
   Kind kind() const { return kind_; }
+  /// If not, its one signature is a guess.
+  bool states_signatures() const { return states_signatures_; }
   const Graph& graph() const { return graph_; }
   const std::map<std::string, Signature>& signatures() const { return signatures_; }
 
+  /// What start() runs after it has restored the variables of a SavedModel.
+  std::vector<Operation> init_operations() const;
   /// A session with the variables restored and the init op run.
   Session start() const;
   /// As Model::save.
@@ -25,6 +29,7 @@ class ModelFile {
   std::string checkpoint_of_meta_graph() const;
 
   Kind kind_ = Kind::kGraphDef;
+  bool states_signatures_ = false;
   std::filesystem::path path_;
   LoadOptions options_;
   MetaGraph meta_;
@@ -35,6 +40,10 @@ class ModelFile {
 /// As Model::signature.
 const Signature& signature_named(const std::map<std::string, Signature>& signatures,
                                  std::string_view name);
+/// As Model::input and Model::output.
+Output find_tensor(const Graph& graph, const std::map<std::string, Signature>& signatures,
+                   std::string_view name, std::string_view signature_name,
+                   std::map<std::string, Output> Signature::* side);
 /// As Model::run.
 NamedTensors run_by_name(Session session, const std::map<std::string, Signature>& signatures,
                          const NamedTensors& inputs, const std::vector<std::string>& outputs,

@@ -1,43 +1,10 @@
-#include <fmt/core.h>
-#include <gtest/gtest.h>
-#include <sys/wait.h>
-
-#include <filesystem>
-
-#include "base/file.h"
+#include "cli/command.h"
 #include "formats/image.h"
 #include "formats/npy.h"
 #include "support/sketch.h"
-#include "support/temporary_folder.h"
 
 namespace tailrace {
 namespace {
-
-struct Outcome {
-  int exit_code;
-  std::string out;
-  std::string err;
-};
-
-struct Cli : testing::Test {
-  // In `arguments`, $DEMO is the demo's folder and $T the test's own.
-  Outcome tailrace(const std::string& arguments) const {
-    const auto program =
-        std::filesystem::read_symlink("/proc/self/exe").replace_filename("tailrace");
-    const std::string command =
-        fmt::format("DEMO=../examples/demo T='{}'; '{}' {} >$T/out 2>$T/err", folder / "",
-                    program.native(), arguments);
-    const int status = std::system(command.c_str());
-    return {WEXITSTATUS(status), read_file(folder / "out"), read_file(folder / "err")};
-  }
-  void expect_failure(const std::string& arguments, const std::string& text) const {
-    const Outcome outcome = tailrace(arguments);
-    EXPECT_EQ(outcome.exit_code, 1) << arguments;
-    EXPECT_NE(outcome.err.find(text), std::string::npos) << outcome.err;
-  }
-
-  TemporaryFolder folder;
-};
 
 TEST_F(Cli, LabelsTheDemosPictures) {
   for (const std::string name : {"bag", "dress", "sneaker", "trouser"}) {
@@ -60,7 +27,7 @@ TEST_F(Cli, BenchMakesUpInputsAndShowsWhereTheTimeGoes) {
   const Outcome plain = tailrace(command + "--no-rewrites --by-node");
   EXPECT_NE(plain.out.find("[1,28,28,1]"), std::string::npos) << plain.out;
   EXPECT_EQ(plain.out.find("_Fused"), std::string::npos) << plain.out;
-  expect_failure(command + "--shape image=5", "the input 'image' takes");
+  expect_failure(command + "--shape image=5", "the input 'image' takes", 4);
 }
 
 TEST_F(Cli, ReadsLabelsHoweverTheyWereSaved) {
@@ -83,7 +50,7 @@ TEST_F(Cli, LabelsAnyKindOfPictureAndGoesOnAfterABadOne) {
       tailrace("label $DEMO/fashion.pb $T/rgba.png $T/cut.png $T/progressive.jpg --top 1");
   EXPECT_NE(outcome.out.find("class 8"), outcome.out.rfind("class 8")) << outcome.out;
   EXPECT_NE(outcome.err.find("cut.png"), std::string::npos);
-  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_EQ(outcome.exit_code, 6);
 }
 
 TEST_F(Cli, AsksForWhatItCannotGuess) {
@@ -94,27 +61,47 @@ TEST_F(Cli, AsksForWhatItCannotGuess) {
   g("Square", {means});
   write_file(folder / "model.pb", g.graph.to_graph_def());
   const std::string arguments = "label $T/model.pb $DEMO/bag.png";
-  expect_failure(arguments, "--output; the candidates are:\n  Neg");
-  expect_failure(arguments + " --output Neg", "add --size N");
-  expect_failure(arguments + " --output Sqare --size 8", "did you mean 'Square'");
+  expect_failure(arguments, "--output; the candidates are:\n  Neg", 4);
+  expect_failure(arguments + " --output Neg", "add --size N", 4);
+  expect_failure(arguments + " --output Sqare --size 8", "did you mean 'Square'", 3);
   EXPECT_NE(tailrace(arguments + " --output Neg --size 8").out.find("0.3333  class 2"),
             std::string::npos);
 }
 
-TEST_F(Cli, InspectsAModel) {
-  const std::string text = tailrace("inspect $DEMO/fashion.pb").out;
-  EXPECT_NE(text.find("input   image  float32[?,28,28,1]"), std::string::npos) << text;
-  EXPECT_NE(text.find("output  probabilities  float32[?,10]"), std::string::npos);
-  EXPECT_NE(text.find("2  Conv2D"), std::string::npos);
-  write_file(folder / "model.pbtxt", R"(node { name: "a\"b" op: "Custom" })");
-  const std::string json = tailrace("inspect --json $T/model.pbtxt").out;
-  EXPECT_NE(json.find(R"("op": "Custom")"), std::string::npos) << json;
-  EXPECT_NE(json.find(R"("a\"b")"), std::string::npos);
+TEST_F(Cli, LabelsFoldersInBatches) {
+  const std::string bag = read_file("../examples/demo/bag.png");
+  write_file(folder / "in/a.PNG", bag);
+  write_file(folder / "in/b.png", "not a picture");
+  write_file(folder / "in/more/c.png", read_file("../examples/demo/dress.png"));
+  write_file(folder / "in/.hidden/d.png", bag);
+  write_file(folder / "in/notes.txt", "");
+  write_file(folder / "labels.txt", "0\n1\n2\na \"b\", c\n4\n5\n6\n7\n=SUM(A1)\n9");
+  const std::string command = "label $DEMO/fashion.pb $T/in --labels $T/labels.txt --top 1 ";
+  const Outcome csv = tailrace(command + "--csv");
+  EXPECT_EQ(csv.exit_code, 6);
+  EXPECT_EQ(std::ranges::count(csv.out, '\n'), 3) << csv.out;
+  EXPECT_TRUE(has(csv.out, {"file,rank,class,label,probability\n", "a.PNG,1,8,'=SUM(A1),",
+                            R"(c.png,1,3,"a ""b"", c",)"}));
+  EXPECT_TRUE(has(csv.err, {"b.png"}));
+  EXPECT_EQ(tailrace(command + "--batch 1").out, tailrace(command).out);
+  EXPECT_TRUE(has(tailrace(command + "--json").out, {R"("label": "a \"b\", c")", R"("error": )"}));
+}
+
+TEST_F(Cli, KeepsToItsConventions) {
+  for (const std::string command : {"", "inspect", "run", "label", "draw", "freeze", "bench"}) {
+    EXPECT_TRUE(has(output_of(command + " --help"), {"Examples:\n  tailrace " + command}));
+  }
+  EXPECT_TRUE(output_of("--version").starts_with("tailrace "));
+  expect_failure("", "Usage", 2);
+  expect_failure("run $DEMO/fashion.pb --feed image", "NAME=VALUE", 2);
+  expect_failure("run $T/absent.pb", "absent.pb", 3);
+  expect_failure("run $DEMO/bag.png", "an image, not a model", 4);
+  EXPECT_EQ(output_of("inspect $DEMO/fashion.pb").find('\x1b'), std::string::npos);
 }
 
 TEST_F(Cli, RunsWithLiteralsAndArrays) {
   EXPECT_EQ(tailrace("run data/models/linear.meta --feed 'x=[[3, 4], [0, 0]]'").out,
-            "y: float32[2,1]\n[[11.5],\n [0.5]]\n");
+            "y: float32[2,1]\n[[11.5],\n [ 0.5]]\n");
   EXPECT_EQ(tailrace(R"(run data/models/programs --signature look_up --feed 'words=["one"]')").out,
             "ids: int64[1]\n[1]\n");
 
@@ -126,9 +113,9 @@ TEST_F(Cli, RunsWithLiteralsAndArrays) {
   EXPECT_EQ(arrays.at(0).first, "y:0");
   EXPECT_EQ(arrays.at(0).second.item<float>(), 3.5);
 
-  expect_failure("run data/models/linear.meta --feed 'x=[[1], [2, 3]]'", "[1] and [2]");
-  expect_failure("run data/models/linear.meta --feed x=one", "'one' is not a value of float32");
-  expect_failure("run data/models/linear.meta --feed x=1", "takes float32[?,2]");
+  expect_failure("run data/models/linear.meta --feed 'x=[[1], [2, 3]]'", "[1] and [2]", 4);
+  expect_failure("run data/models/linear.meta --feed x=one", "'one' is not a value of float32", 4);
+  expect_failure("run data/models/linear.meta --feed x=1", "takes float32[?,2]", 4);
   EXPECT_EQ(tailrace("run").exit_code, 2);
 }
 
@@ -138,7 +125,7 @@ TEST_F(Cli, RunsAnInitOpFirst) {
   g("Assign", {v, g.number(2)});
   g("AssignAdd", {v, g.number(1)});
   write_file(folder / "model.pb", g.graph.to_graph_def());
-  expect_failure("run $T/model.pb --fetch v", "uninitialized value v;");
+  expect_failure("run $T/model.pb --fetch v", "uninitialized value v;", 1);
   EXPECT_EQ(tailrace("run $T/model.pb --init Assign --target AssignAdd --fetch v").out,
             "v: float32[]\n3\n");
 }

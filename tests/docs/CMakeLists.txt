@@ -42,3 +42,7 @@ target_link_libraries(manual_test PRIVATE tailrace_wrappers)
 
 add_test(NAME op_reference COMMAND sh -c "\"$0\" | diff - \"$1\" || { echo 'Run: make docs'; false; }"
          $<TARGET_FILE:op_reference> ${PROJECT_SOURCE_DIR}/docs/ops.md)
+
+add_test(NAME shell_snippets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/shell_snippets.sh
+         $<TARGET_FILE_DIR:tailrace_cli> README.md docs/command-line.md)
+set_tests_properties(shell_snippets PROPERTIES SKIP_RETURN_CODE 77)
