@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compile/draft.h"
+#include "runtime/feeds.h"
 #include "runtime/session_state.h"
 
 namespace tailrace {
@@ -105,14 +106,8 @@ PartialRun::PartialRun(const Session& session, const std::vector<Output>& feeds,
 
 std::vector<Tensor> PartialRun::run(const Feeds& feeds, const std::vector<Output>& fetches) {
   const GraphState& graph = SessionState::of(state_->session()).graph();
-  Values fed_values;
-  std::vector<const Tensor*> fed;
-  for (const auto& [output, tensor] : feeds) {
-    fed_values.push_back(graph.value_of(output));
-    fed.push_back(&tensor);
-  }
-  return state_->run(fed_values, Tensors(fed.data(), static_cast<int>(fed.size())),
-                     graph.values_of(fetches));
+  const SplitFeeds fed(graph, feeds);
+  return state_->run(fed.values, fed.tensors(), graph.values_of(fetches));
 }
 
 }  // namespace tailrace

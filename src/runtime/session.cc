@@ -4,6 +4,7 @@
 
 #include "formats/message.h"
 #include "runtime/devices.h"
+#include "runtime/feeds.h"
 #include "runtime/session_state.h"
 #include "tailrace/config.pb.h"
 
@@ -32,17 +33,11 @@ Session::Session(const Graph& graph, const SessionOptions& options)
 std::vector<Tensor> Session::run(const Feeds& feeds, const std::vector<Output>& fetches,
                                  const std::vector<Operation>& targets, const RunOptions& options) {
   const GraphState& graph = state_->graph();
-  Request request;
-  std::vector<const Tensor*> fed;
-  for (const auto& [output, tensor] : feeds) {
-    request.feeds.push_back(graph.value_of(output));
-    fed.push_back(&tensor);
-  }
-  request.fetches = graph.values_of(fetches);
-  for (const Operation& target : targets) request.targets.push_back(&graph.node_of(target));
+  const SplitFeeds fed(graph, feeds);
+  std::vector<Node*> nodes;
+  for (const Operation& target : targets) nodes.push_back(&graph.node_of(target));
   std::vector<Tensor> results(fetches.size());
-  state_->run({request.feeds, request.fetches, request.targets},
-              Tensors(fed.data(), static_cast<int>(fed.size())), results, options);
+  state_->run({fed.values, graph.values_of(fetches), nodes}, fed.tensors(), results, options);
   return results;
 }
 

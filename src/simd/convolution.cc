@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "simd/product.h"
+#include "simd/transpose.h"
 #include "simd/winograd.h"
 
 // A direct convolution is a matrix product with a row for each output pixel and a k for each tap
@@ -17,6 +19,10 @@ constexpr int64_t kWinogradChannels = 16;
 /// weight only a few times, so past these the time goes into reading the larger weights.
 constexpr int64_t kWinograd4Weights = int64_t{256} * 256;
 constexpr int64_t kWinograd2Weights = int64_t{512} * 512;
+
+/// Dot products suit up to this many outputs, if a row of the filter is at least this long.
+constexpr int64_t kMostOutputsForDots = 3;
+constexpr int64_t kShortestRowForDots = 32;
 
 /// What a tap in the padding reads.
 constexpr float kZeros[kMaxDepth] = {};
@@ -148,9 +154,48 @@ int64_t depth_of(const FilterShape& shape) {
   return checked_mul(checked_mul(shape.height, shape.width), shape.inputs);
 }
 
+// A block may begin and end inside a tap, which takes two more segments.
+int64_t max_depth_of(const FilterShape& shape) {
+  return std::min(kMaxDepth, (kMaxSegments - 2) * shape.inputs);
+}
+
+// The filter is [outputs, k]. How a sum is cut up depends on the strip, so strips are never moved.
+void convolve_by_dots(const Patches& patches, const FilterShape& shape, Range pixels,
+                      const float* filter, const OutputImage& output, const Epilogue& epilogue) {
+  const int64_t k = depth_of(shape);
+  Segment segments[kMaxSegments];
+  Strip steps;
+  for (int64_t first = pixels.begin; first < pixels.end; first += kTileRows) {
+    const int64_t count = std::min<int64_t>(kTileRows, pixels.end - first);
+    float sums[kMostOutputsForDots][kTileRows] = {};
+    for (Range part; part.end < k;) {
+      part = {part.end, std::min(part.end + max_depth_of(shape), k)};
+      const std::span found(segments, patches({first, first + count}, part, segments, steps));
+      for (Segment& segment : found)
+        std::fill(segment.rows + count, std::end(segment.rows), kZeros);
+      for (int64_t j = 0; j < shape.outputs; ++j)
+        add_dot_products(found, filter + (j * k) + part.begin, sums[j]);
+    }
+    for (int64_t r = 0; r < count; ++r) {
+      const Epilogue here = moved_to(epilogue, first + r, 0);
+      for (int64_t j = 0; j < shape.outputs; ++j) {
+        output.data[((first + r) * output.pixel_stride) + j] =
+            sums[j][r] + (here.bias != nullptr ? here.bias[j] : 0) +
+            (here.residual != nullptr ? here.residual[j] : 0);
+      }
+    }
+  }
+  activate(epilogue.activation, output.data + (pixels.begin * output.pixel_stride), pixels.size(),
+           shape.outputs, output.pixel_stride);
+}
+
 }  // namespace
 
 FilterForm best_filter_form(const FilterShape& shape, bool unit_steps) {
+  if (shape.groups == 1 && shape.outputs <= kMostOutputsForDots &&
+      shape.width * shape.inputs >= kShortestRowForDots) {
+    return FilterForm::kDots;
+  }
   if (!unit_steps || shape.height != 3 || shape.width != 3 || shape.groups != 1 ||
       std::min(shape.inputs, shape.outputs) < kWinogradChannels) {
     return FilterForm::kDirect;
@@ -161,6 +206,7 @@ FilterForm best_filter_form(const FilterShape& shape, bool unit_steps) {
 }
 
 int64_t packed_filter_size(const FilterShape& shape, FilterForm form) {
+  if (form == FilterForm::kDots) return checked_mul(depth_of(shape), shape.outputs);
   if (form != FilterForm::kDirect) return winograd_filter_size(shape, form);
   return checked_mul(shape.groups,
                      packed_matrix_size(depth_of(shape), shape.outputs / shape.groups));
@@ -171,6 +217,14 @@ void pack_filter(const FilterShape& shape, FilterForm form, const float* filter,
   const int64_t k = depth_of(shape);
   const int64_t n = shape.outputs / shape.groups;
   if (k == 0 || n == 0) return;
+  if (form == FilterForm::kDots) {
+    transpose32(filter, n, packed, k, k, n);
+    for (int64_t j = 0; j < n && output_scale != nullptr; ++j) {
+      binary(BinaryOp::kMul, Operands::kVectorScalar, packed + (j * k), output_scale + j,
+             packed + (j * k), k);
+    }
+    return;
+  }
   if (form != FilterForm::kDirect) {
     pack_winograd_filter(shape, form, filter, output_scale, packed);
     return;
@@ -188,6 +242,16 @@ void convolve(const Window& window, const FilterShape& shape, FilterForm form, c
   const int64_t k = depth_of(shape);
   const int64_t n = shape.outputs / shape.groups;
   if (pixels == 0 || n == 0) return;
+  if (form == FilterForm::kDots) {
+    const Patches patches(window, shape, image);
+    parallel_for(ceil_div(pixels, kTileRows), n * (k + kShortestRowForDots),
+                 [&](int64_t begin, int64_t end) {
+                   convolve_by_dots(patches, shape,
+                                    {begin * kTileRows, std::min(end * kTileRows, pixels)},
+                                    packed_filter, output, epilogue);
+                 });
+    return;
+  }
   if (form != FilterForm::kDirect && k > 0) {
     convolve_winograd(window, shape, form, image, packed_filter, output, epilogue);
     return;
@@ -198,14 +262,12 @@ void convolve(const Window& window, const FilterShape& shape, FilterForm form, c
     const float* channels = image + (group * shape.inputs);
     const Patches patches(window, shape, channels);
     const GatherRows gather = patches;
-    // A block may begin and end inside a tap, which takes two more segments.
-    const int64_t max_depth = std::min(kMaxDepth, (kMaxSegments - 2) * shape.inputs);
     multiply_part({.m = pixels,
                    .n = n,
                    .k = k,
                    .a = {channels, shape.inputs * shape.groups},
                    .gather = pointwise ? nullptr : &gather,
-                   .max_depth = max_depth,
+                   .max_depth = max_depth_of(shape),
                    .b = {packed_filter + (group * group_size)},
                    .packed = true,
                    .c = output.data + (group * n),

@@ -25,6 +25,7 @@ struct FilterShape {
 /// infinity in the image over the blocks of output that it touches, as NaN.
 enum class FilterForm : std::uint8_t {
   kDirect,
+  kDots,  ///< A dot product for each output, where they are too few to fill a vector. One group.
   kWinograd2,  ///< F(2x2, 3x3): 4/9 of the multiplications, 16/9 of the weights
   kWinograd4,  ///< F(4x4, 3x3): 1/4 of the multiplications, 4 times the weights
 };

@@ -242,6 +242,23 @@ HWY_INLINE void dot_group(const float* a, const float* b, int64_t b_stride, int6
   for (int j = 0; j < kCount; ++j) y[j] = sum_of_lanes(sums[j]);
 }
 
+void dot_segments(std::span<const Segment> segments, const float* b, float* totals) {
+  Vec sums[kTileRows];
+  TAILRACE_UNROLL
+  for (Vec& sum : sums) sum = zero();
+  for (const Segment& segment : segments) {
+    for_each_vector(segment.length, [&](int64_t i, auto access) TAILRACE_LAMBDA {
+      const Vec weights = access.get(b + i);
+      TAILRACE_UNROLL
+      for (int r = 0; r < kTileRows; ++r)
+        sums[r] = hn::MulAdd(access.get(segment.rows[r] + i), weights, sums[r]);
+    });
+    b += segment.length;
+  }
+  TAILRACE_UNROLL
+  for (int r = 0; r < kTileRows; ++r) totals[r] += sum_of_lanes(sums[r]);
+}
+
 void dot_rows(const float* a, const float* b, int64_t b_stride, int64_t k, float* y, int64_t n) {
   int64_t j = 0;
   for (; j + kSumsForPeak <= n; j += kSumsForPeak) {
@@ -262,6 +279,10 @@ std::int64_t panel_width() { return TAILRACE_DISPATCH(columns_per_panel)(); }
 std::int64_t vector_width() { return TAILRACE_DISPATCH(columns_per_vector)(); }
 
 StripKernel strip_kernel() { return TAILRACE_DISPATCH(multiply_strip); }
+
+void add_dot_products(std::span<const Segment> segments, const float* b, float* sums) {
+  TAILRACE_DISPATCH(dot_segments)(segments, b, sums);
+}
 
 void dot_products(const float* a, const float* b, std::int64_t b_stride, std::int64_t k, float* y,
                   std::int64_t n) {

@@ -67,6 +67,9 @@ constexpr int strip_rows(std::int64_t left) {
   return left <= kTileRows + 2 ? 4 : kTileRows;
 }
 
+/// Adds to each of kTileRows sums the dot product of `b` and that row of the segments.
+void add_dot_products(std::span<const Segment> segments, const float* b, float* sums);
+
 /// y[j] = the dot product of a[0, k) and the k floats at b + j * b_stride, for j below n.
 void dot_products(const float* a, const float* b, std::int64_t b_stride, std::int64_t k, float* y,
                   std::int64_t n);

@@ -42,19 +42,23 @@ String::~String() {
 }
 
 String& String::operator=(std::string_view text) {
-  String fresh;
-  if (text.size() <= kSmallCapacity) {
-    fresh.bytes_[0] = static_cast<char>(text.size() << kKindBits);
-    text.copy(&fresh.bytes_[1], text.size());
+  // The old memory is freed last, since the text may lie in it.
+  char* old = kind_of(bytes_) == kLarge ? field<Large>(bytes_, 0).data : nullptr;
+  if (text.empty()) {
+    bytes_ = {};
+  } else if (text.size() <= kSmallCapacity) {
+    std::memmove(&bytes_[1], text.data(), text.size());
+    bytes_[0] = static_cast<char>(text.size() << kKindBits);
+    bytes_[1 + text.size()] = '\0';
   } else {
     charge_text(text.size());
     auto* data = static_cast<char*>(std::malloc(text.size() + 1));
     if (data == nullptr) throw std::bad_alloc();
     data[text.copy(data, text.size())] = '\0';
     const Large large{(text.size() << kKindBits) | kLarge, text.size(), data};
-    std::memcpy(fresh.bytes_.data(), &large, sizeof large);
+    std::memcpy(bytes_.data(), &large, sizeof large);
   }
-  bytes_.swap(fresh.bytes_);
+  if (old != nullptr) std::free(old);
   return *this;
 }
 

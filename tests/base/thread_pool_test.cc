@@ -30,6 +30,16 @@ TEST(ThreadPool, CoversEveryItemOnce) {
   }
 }
 
+TEST(ThreadPool, KeepsJobsApartHoweverFastTheyCome) {
+  ThreadPool pool(4);
+  const ThreadPool::Scope scope(&pool);
+  for (int64_t job = 0; job < 20'000; ++job) {
+    std::vector<int> visits(job % 1000 == 0 ? 70'000 : 2 + (job % 7));
+    parallel_tasks(std::ssize(visits), [&](int64_t i) { ++visits[i]; });
+    ASSERT_EQ(std::ranges::count(visits, 1), std::ssize(visits));
+  }
+}
+
 TEST(ThreadPool, ServesSeveralCallersAndNestedCalls) {
   ThreadPool pool(3);
   const auto caller = [&] {

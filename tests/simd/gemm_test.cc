@@ -67,8 +67,12 @@ TEST(Gemm, SmallShapes) {
 
 TEST(Gemm, ShapesThatAreBlockedAndSplit) {
   Random random;
-  for (const GemmShape shape :
-       {GemmShape{20, 70, 1030}, {1, 333, 700}, {130, 90, 33}, {9, 40, 50, 30}, {40, 50, 100, 2}}) {
+  for (const GemmShape shape : {GemmShape{20, 70, 1030},
+                                {1, 333, 700},
+                                {14, 67, 301},
+                                {130, 90, 33},
+                                {9, 40, 50, 30},
+                                {40, 50, 100, 2}}) {
     for (const unsigned variant : {0, 1, 2, 4}) check_gemm(random, shape, variant);
   }
 }

@@ -1,4 +1,5 @@
 #include "simd/convolution.h"
+#include "simd/gemm.h"
 #include "simd/pool.h"
 #include "simd/twins.h"
 #include "simd/window_gradient.h"
@@ -120,6 +121,83 @@ TEST(Convolution, ShapesThatAreBlockedAndSplit) {
   check_convolution(random, square_window(2, 5, 3), 131, 35);
   check_convolution(random, square_window(1, 3, 3), 700, 9);
   check_convolution(random, square_window(2, 12, 1), 30, 40, 2);
+}
+
+TEST(Convolution, Dots) {
+  Random random;
+  for (int trial = 0; trial < 40; ++trial) {
+    const Window window = random_window(random);
+    const int64_t inputs = random.among({1, 11, 40});
+    check_convolution(random, window, inputs, random.between(1, 3), 1, FilterForm::kDots);
+  }
+  check_convolution(random, square_window(2, 23, 5), 33, 2, 1, FilterForm::kDots);
+}
+
+TEST(Convolution, AnExpansionAndItsDepthwiseFilter) {
+  Random random;
+  for (int trial = 0; trial < 30; ++trial) {
+    const Window window =
+        trial < 3 ? square_window(1, 30 - (11 * trial), 3) : random_window(random);
+    const int64_t inputs = random.between(1, 20);
+    const int64_t n = random.between(1, 80);
+    const Floats image = random.floats(input_pixels(window) * inputs);
+    const Floats widening = random.floats(inputs * n);
+    const Floats filter = random.floats(window.height.taps * window.width.taps * n);
+    Doubles expected(output_pixels(window) * n);
+    if (expected.empty()) continue;
+    for (int64_t pixel = 0; pixel < output_pixels(window); ++pixel) {
+      for (const Tap& tap : taps_of(window, pixel)) {
+        for (int64_t c = 0; c < n; ++c) {
+          double wide = 0;
+          for (int64_t i = 0; i < inputs; ++i)
+            wide += double{image[(tap.pixel * inputs) + i]} * widening[(i * n) + c];
+          expected[(pixel * n) + c] += std::max(wide, 0.0) * filter[(tap.index * n) + c];
+        }
+      }
+    }
+    expect_twin(expected, {.absolute = 2e-5}, [&] {
+      Floats packed(packed_matrix_size(inputs, n));
+      pack_matrix({widening.data(), n}, inputs, n, nullptr, packed.data());
+      Floats y(expected.size(), kNaN);
+      convolve_expanded({inputs, n, packed.data(), {.activation = Activation::relu()}}, window,
+                        image.data(), filter.data(), {y.data(), n}, {});
+      return y;
+    });
+  }
+}
+
+TEST(Convolution, FilterGradient) {
+  Random random;
+  for (int trial = 0; trial < 12; ++trial) {
+    const auto axis = [&] {
+      const int64_t input = random.between(7, 20);
+      const int64_t taps = random.between(1, 3);
+      const int64_t stride = random.between(1, 2);
+      return axis_of(input, taps, stride, random.between(1, 2), 0, 0);
+    };
+    const Window window{2, axis(), axis()};
+    const FilterShape shape{window.height.taps, window.width.taps, random.between(1, 9),
+                            random.between(1, 70)};
+    const Floats image = random.floats(input_pixels(window) * shape.inputs);
+    const Floats dy = random.floats(output_pixels(window) * shape.outputs);
+    Doubles expected(shape.height * shape.width * shape.inputs * shape.outputs, 1);
+    for (int64_t pixel = 0; pixel < output_pixels(window); ++pixel) {
+      for (const Tap& tap : taps_of(window, pixel)) {
+        for (int64_t i = 0; i < shape.inputs * shape.outputs; ++i) {
+          expected[(tap.index * shape.inputs * shape.outputs) + i] +=
+              double{image[(tap.pixel * shape.inputs) + (i / shape.outputs)]} *
+              dy[(pixel * shape.outputs) + (i % shape.outputs)];
+        }
+      }
+    }
+    expect_twin(expected, {.absolute = 1e-4}, [&] {
+      Floats sums(expected.size(), 1);
+      add_filter_gradient(window, shape, image.data(), dy.data(), 0, 1, sums.data());
+      add_filter_gradient(window, shape, image.data(), dy.data(), 1, 2 * window.height.output,
+                          sums.data());
+      return sums;
+    });
+  }
 }
 
 TEST(Convolution, Winograd) {

@@ -1,1 +1,1 @@
-"""Times Tailrace and TensorFlow side by side. See `tools/bench/run --help`."""
+"""Times Tailrace and other runtimes side by side. See `tools/bench/run --help`."""

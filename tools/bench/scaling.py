@@ -54,7 +54,9 @@ class _Nodes:
     def add(self, op: str, *inputs: str, name: str = "", **attrs: int | str | bool) -> str:
         node = self.graph.node.add(name=name or f"n{len(self.graph.node)}", op=op, input=inputs)
         for key, value in (attrs if "dtype" in attrs else {"T": _FLOAT32} | attrs).items():
-            field = "type" if key in ("T", "dtype") else {bool: "b", int: "i", str: "s"}[type(value)]
+            field = (
+                "type" if key in ("T", "dtype") else {bool: "b", int: "i", str: "s"}[type(value)]
+            )
             setattr(node.attr[key], field, value.encode() if isinstance(value, str) else value)
         return str(node.name)
 
@@ -106,7 +108,11 @@ def tenfold(library: CLibrary, workloads: Path, networks: list[str], rounds: int
     for name in networks:
         sizes = {"small": _Batched(library, 1), "large": _Batched(library, _TIMES)}
         rows.append(_growth(f"Batch of `{name}`", **race(workloads / name, sizes, rounds)))
-    for what, build in [("Loop", _loop), ("Nodes in a chain", _chain), ("Nodes side by side", _fan)]:
+    for what, build in [
+        ("Loop", _loop),
+        ("Nodes in a chain", _chain),
+        ("Nodes side by side", _fan),
+    ]:
         graphs = {}
         for key, size in [("small", _FEW_NODES), ("large", _TIMES * _FEW_NODES)]:
             _write(workloads / "synthetic" / key, build, size)
@@ -155,6 +161,8 @@ def report(library: CLibrary, folders: list[Path], rounds: int) -> str:
     ]  # fmt: skip
     if "small_mlp" in named:
         ratio = two_callers(library, named["small_mlp"], rounds)
-        rows.append(["`small_mlp`: the throughput of two callers, over that of one", f"{ratio:.2f}"])
+        rows.append(
+            ["`small_mlp`: the throughput of two callers, over that of one", f"{ratio:.2f}"]
+        )
     growth = tenfold(library, folders[0].parent, large, min(rounds, 3))
     return f"{table(['Calls', 'Ratio'], rows)}\n\n{growth}"

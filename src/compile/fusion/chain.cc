@@ -80,6 +80,7 @@ void fuse_chain(const Fusion& fusion, const Group& group) {
   if (group.size() == 1 && inputs == values) return;
 
   std::vector<std::string> types;
+  std::vector<std::string> names;
   Ints numbers;
   for (auto node = group.rbegin(); node != group.rend(); ++node) {
     for (const Value& operand :
@@ -87,10 +88,12 @@ void fuse_chain(const Fusion& fusion, const Group& group) {
       numbers.push_back(std::ranges::find(values, operand) - values.begin());
     }
     types.push_back((*node)->type());
+    names.push_back((*node)->name);
     values.push_back((*node)->output());
   }
-  fusion.merge(group, op("_Elementwise", {inputs},
-                         {{"ops", types}, {"operands", numbers}, {"parts", parts}}));
+  fusion.merge(group,
+               op("_Elementwise", {inputs},
+                  {{"ops", types}, {"names", names}, {"operands", numbers}, {"parts", parts}}));
 }
 
 }  // namespace

@@ -263,16 +263,18 @@ class Pass {
 struct Elementwise : Op {
   static constexpr auto signature =
       "_Elementwise(inputs: N * float32) -> (y: float32); N: int >= 1; ops: list(string); "
-      "operands: list(int); parts: list(int)";
+      "names: list(string); operands: list(int); parts: list(int)";
+  const std::vector<std::string>& types = attr<std::vector<std::string>>("ops");
+  const std::vector<std::string>& names = attr<std::vector<std::string>>("names");
   Ints parts = attr<Ints>("parts");
   std::vector<Link> links = read_links();
 
   std::vector<Link> read_links() const {
-    const auto& types = attr<std::vector<std::string>>("ops");
     const auto& operands = attr<Ints>("operands");
     const int64_t inputs = attr<int64_t>("N");
-    bool is_sound = !types.empty() && operands.size() == 2 * types.size() &&
-                    std::ssize(parts) == 3 * inputs && inputs + types.size() <= kMostValues;
+    bool is_sound = !types.empty() && names.size() == types.size() &&
+                    operands.size() == 2 * types.size() && std::ssize(parts) == 3 * inputs &&
+                    inputs + types.size() <= kMostValues;
     std::vector<Link> all;
     for (size_t i = 0; i < types.size() && is_sound; ++i) {
       const auto [low, high] = std::minmax(operands[2 * i], operands[(2 * i) + 1]);
@@ -302,9 +304,13 @@ struct Elementwise : Op {
       if (input.shape.is_known())
         term.layout.offset = part[1] * term.shape[axis] * term.layout.strides[axis];
     }
-    for (const Link& link : links) {
-      terms.push_back(
-          {broadcast(terms[link.operands[0]].shape, terms[link.operands[1]].shape), &link});
+    for (size_t i = 0; i < links.size(); ++i) {
+      const auto [a, b] = links[i].operands;
+      try {
+        terms.push_back({broadcast(terms[a].shape, terms[b].shape), &links[i]});
+      } catch (const Error&) {
+        rethrow_within(fmt::format("node '{}' ({})", names[i], types[i]));
+      }
     }
     return terms;
   }

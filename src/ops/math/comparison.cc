@@ -1,6 +1,7 @@
 // Comparisons and logic.
 
 #include "ops/math/elementwise.h"
+#include "simd/select.h"
 
 namespace tailrace {
 namespace {
@@ -43,25 +44,43 @@ struct NotEqual : Equality<NotEqual> {
   static bool apply(const auto& x, const auto& y) { return x != y; }
 };
 
-struct Less : Binary<Less, kWideReals> {
+// On float32, each of these is a `less` with its operands in one order or the other.
+template <class O>
+struct Order : Binary<O, kWideReals> {
+  static void floats(const void* a, int64_t a_step, const void* b, int64_t b_step, void* y,
+                     int64_t n) {
+    if (O::apply(1, 0)) {
+      std::swap(a, b);
+      std::swap(a_step, b_step);
+    }
+    simd::compare(O::apply(0, 0), static_cast<const float*>(a), a_step,
+                  static_cast<const float*>(b), b_step, static_cast<bool*>(y), n);
+  }
+  static Kernel kernel(const Site& site) {
+    if (site.input(0).dtype != kFloat32) return Binary<O, kWideReals>::kernel(site);
+    return binary_kernel(site, {floats, kBool}, kArithmeticCycles);
+  }
+};
+
+struct Less : Order<Less> {
   static constexpr auto signature = "Less(x: T, y: T) -> (z: bool); T: type in [reals]";
 
   static bool apply(auto x, auto y) { return x < y; }
 };
 
-struct LessEqual : Binary<LessEqual, kWideReals> {
+struct LessEqual : Order<LessEqual> {
   static constexpr auto signature = "LessEqual(x: T, y: T) -> (z: bool); T: type in [reals]";
 
   static bool apply(auto x, auto y) { return x <= y; }
 };
 
-struct Greater : Binary<Greater, kWideReals> {
+struct Greater : Order<Greater> {
   static constexpr auto signature = "Greater(x: T, y: T) -> (z: bool); T: type in [reals]";
 
   static bool apply(auto x, auto y) { return x > y; }
 };
 
-struct GreaterEqual : Binary<GreaterEqual, kWideReals> {
+struct GreaterEqual : Order<GreaterEqual> {
   static constexpr auto signature = "GreaterEqual(x: T, y: T) -> (z: bool); T: type in [reals]";
 
   static bool apply(auto x, auto y) { return x >= y; }

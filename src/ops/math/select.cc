@@ -1,5 +1,6 @@
 // Choosing elements by a condition.
 
+#include "simd/select.h"
 #include "graph/op.h"
 #include "ops/formulas.h"
 #include "ops/math/broadcast.h"
@@ -23,6 +24,17 @@ void choose(const Broadcast& walk, Call& c) {
   });
 }
 
+void choose_floats(const Broadcast& walk, Call& c) {
+  const bool* condition = c.in<bool>(0);
+  const auto* a = c.in<float>(1);
+  const auto* b = c.in<float>(2);
+  auto* result = c.output_over({1, 2}).data<float>();
+  walk.for_each_run(1, [&](const Broadcast::Offsets& from, int64_t to, int64_t n) {
+    simd::select(condition + from[0], a + from[1], walk.steps()[1], b + from[2], walk.steps()[2],
+                 result + to, n);
+  });
+}
+
 auto chooser(DType dtype) {
   if (dtype == kString) return choose<String>;
   if (kHandles.has(dtype)) return choose<Handle>;
@@ -42,7 +54,9 @@ auto chooser(DType dtype) {
 
 Kernel select_kernel(const Site& site, const Shape& condition) {
   const Broadcast walk(site.shape(), {condition, site.input(1).shape, site.input(2).shape});
-  return [walk, loop = chooser(site.dtype())](Call& c) { loop(walk, c); };
+  const bool is_vector = site.dtype() == kFloat32 && walk.steps()[0] == 1;
+  return
+      [walk, loop = is_vector ? choose_floats : chooser(site.dtype())](Call& c) { loop(walk, c); };
 }
 
 struct SelectV2 : Op {
