@@ -26,9 +26,10 @@ def main(arguments: list[str]) -> int:
         return 2
     _aliases.install()
     if is_module:
+        sys.path[0] = _aliases.InheritedPath(sys.path[0])
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:
-        sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+        sys.path[0] = _aliases.InheritedPath(os.path.dirname(os.path.realpath(sys.argv[0])))
         runpy.run_path(sys.argv[0], run_name="__main__")
     return 0
 

@@ -139,3 +139,18 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 def install() -> None:
     sys.meta_path.insert(0, _Finder())
+
+
+class InheritedPath(str):
+    """An entry of sys.path that installs the aliases in the children of multiprocessing.
+
+    A child that is not forked unpickles its parent's sys.path before it imports the script.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _path_in_child, (str(self),)
+
+
+def _path_in_child(path: str) -> InheritedPath:
+    install()
+    return InheritedPath(path)

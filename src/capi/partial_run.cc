@@ -63,8 +63,7 @@ void TF_SessionPRun(TF_Session* session, const char* handle, const TF_Output* in
     const Graph graph = session->session.graph();
     Feeds feeds;
     for (const Output& input : outputs_in(graph, inputs, num_inputs)) {
-      // A later stage may read it, after the caller has reused its memory.
-      feeds.emplace_back(input, tensor_of(*input_values++).clone());
+      feeds.emplace_back(input, tensor_of(*input_values++));
     }
     Pending pending = begin_stage(text_of(handle));
     // An earlier stage has run every target that it could.

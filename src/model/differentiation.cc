@@ -223,12 +223,23 @@ class Differentiation final : public Backprop {
     arrived_[key_of(source)].push_back(gradient);
   }
 
+  // A node may ask for the rule of another op, as a straight-through estimator does.
+  Grads apply_op_rule(Node& node) {
+    const auto name = node.attrs().get_or<std::string>("_gradient_op_type", node.type());
+    // TensorFlow 2 marks every call, with a name that stands for its function's own gradient.
+    if (name == node.type() || name.starts_with("PartitionedCall")) return node.op->gradient(*this);
+    const OpType* other = find_op(name);
+    if (other == nullptr)
+      fail(Code::kNotFound, "it asks for the gradient '{}', which is not defined", name);
+    return BoundOp(*other, node.attrs()).gradient(*this);
+  }
+
   Grads apply_rule(Node& node) {
     if (const GradientOverride* other = building_.context.gradient_override) {
       if (auto grads = (*other)(node, *this)) return *grads;
     }
     const auto custom = building_.ledger.custom_gradients.find(&node);
-    if (custom == building_.ledger.custom_gradients.end()) return node.op->gradient(*this);
+    if (custom == building_.ledger.custom_gradients.end()) return apply_op_rule(node);
 
     // The node is an IdentityN of the ys and then the xs.
     GraphState& graph = building_.graph;

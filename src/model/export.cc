@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// TensorFlow saves and restores by running these. The graph has them only while it is exported.
+// TensorFlow saves and restores by running these.
 void add_saver_operations(Building& building, const NamedVariables& variables,
                           proto::SaverDef& saver) {
   while (building.graph.is_scope_used(building.open_scope("save"))) building.open_scope("");
@@ -143,16 +143,27 @@ NamedVariables variables_with_values(const Session& session) {
 
 }  // namespace
 
-std::string meta_graph_bytes(const Graph& graph, const Saver& saver) {
+std::string add_saver_operations(const Graph& graph, const Saver& saver) {
+  Building building(graph, nullptr);
+  building.context.controls.clear();
+  proto::SaverDef definition;
+  add_saver_operations(building, SaverAccess::variables(saver, graph), definition);
+  definition.set_max_to_keep(SaverAccess::options(saver).max_to_keep);
+  return serialize(definition);
+}
+
+std::string meta_graph_bytes(const Graph& graph, std::string_view saver_def) {
+  return serialize(make_meta_graph(graph, {}, [&](proto::MetaGraphDef& meta) {
+    if (!saver_def.empty()) parse_binary(saver_def, *meta.mutable_saver_def(), "SaverDef");
+  }));
+}
+
+void export_meta_graph(const Graph& graph, const fs::path& file, const Saver& saver) {
   proto::MetaGraphDef meta =
       make_meta_graph(graph, SaverAccess::variables(saver, graph), [](proto::MetaGraphDef&) {});
   if (meta.has_saver_def())
     meta.mutable_saver_def()->set_max_to_keep(SaverAccess::options(saver).max_to_keep);
-  return serialize(meta);
-}
-
-void export_meta_graph(const Graph& graph, const fs::path& file, const Saver& saver) {
-  write_file(file, meta_graph_bytes(graph, saver));
+  write_file(file, serialize(meta));
 }
 
 void export_saved_model(const Session& session, const fs::path& folder,

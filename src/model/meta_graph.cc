@@ -9,6 +9,7 @@
 #include "formats/checkpoint.h"
 #include "formats/message.h"
 #include "formats/tensor_proto.h"
+#include "graph/import.h"
 #include "model/build_context.h"
 #include "model/meta_collections.h"
 #include "model/saver.h"
@@ -154,7 +155,15 @@ std::string to_bytes(const proto::MetaGraphDef& meta) { return serialize(meta); 
 void import_meta_graph(const MetaGraph& meta, const Graph& graph, const ImportOptions& options) {
   GraphState& state = GraphState::of(graph);
   const auto lock = state.lock();
-  state.import(std::make_shared<proto::GraphDef>(std::move(*meta->mutable_graph_def())), options);
+  const auto is_taken = [&](const proto::NodeDef& node) {
+    return state.find(node.name()) != nullptr;
+  };
+  if (options.prefix.empty() && options.input_map.empty() &&
+      std::ranges::any_of(meta->graph_def().node(), is_taken)) {
+    import_into(state, serialize(meta->graph_def()), {.uniquify_names = true});
+  } else {
+    state.import(std::make_shared<proto::GraphDef>(std::move(*meta->mutable_graph_def())), options);
+  }
   if (!options.prefix.empty()) put_under(options.prefix + "/", *meta);
   import_collections(*meta, graph);
 }

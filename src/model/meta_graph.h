@@ -25,7 +25,8 @@ MetaGraph parse_meta_graph(std::string_view bytes);
 std::string to_bytes(const proto::MetaGraphDef& meta);
 
 /// Adds its graph and collections to `graph`. This consumes its graph_def; the rest stays readable,
-/// and names nodes as they are called in `graph`.
+/// and names nodes as they are called in `graph`. As in TensorFlow, a node whose name is taken gets
+/// a suffix, and the name goes on meaning the older node.
 void import_meta_graph(const MetaGraph& meta, const Graph& graph,
                        const ImportOptions& options = {});
 /// For the variables that an imported MetaGraph restores, under its names for them.

@@ -33,8 +33,10 @@ bool checkpoint_exists(const std::string& prefix);
 /// With its `.meta` file.
 void delete_checkpoint(const std::filesystem::path& prefix);
 
-/// The serialized MetaGraph that export_meta_graph writes.
-std::string meta_graph_bytes(const Graph& graph, const Saver& saver);
+/// Adds operations that do the saver's work, and gives the serialized SaverDef that names them.
+std::string add_saver_operations(const Graph& graph, const Saver& saver);
+/// A serialized MetaGraph of the graph as it is. `saver_def` may be empty.
+std::string meta_graph_bytes(const Graph& graph, std::string_view saver_def);
 
 /// What the paths of all its files begin with. A V1 checkpoint in shards is named by a pattern.
 inline std::string stem_of_checkpoint(const std::string& checkpoint) {

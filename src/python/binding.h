@@ -14,7 +14,7 @@
 #include "base/function_ref.h"
 #include "tensor/tensors.h"
 
-// What every file of tailrace._native needs. In Python a DType is its number, and a Shape is a
+// What all the files of tailrace._native need. In Python a DType is its number, and a Shape is a
 // tuple with None for what is unknown, or None if even the rank is. An Error becomes the exception
 // of its code in tailrace.errors.
 

@@ -5,6 +5,7 @@
 #include "graph/linker.h"
 #include "graph/registry.h"
 #include "graph/serialized.h"
+#include "model/editing.h"
 #include "python/arrays.h"
 #include "python/attrs.h"
 #include "python/workspace.h"
@@ -17,7 +18,9 @@ namespace {
 constexpr int kReferenceOffset = 100;
 
 Node& node_of(const Operation& operation) { return GraphState::of(operation).node_of(operation); }
-Fact& fact_of(const Output& output) { return node_of(output.operation).outputs.at(output.index); }
+const Fact& fact_of(const Output& output) {
+  return node_of(output.operation).outputs.at(output.index);
+}
 
 // It stays the same while the graph lives.
 std::uintptr_t key_of(const Operation& operation) {
@@ -217,14 +220,17 @@ void bind_workspace(nb::module_& module) {
       .def(
           "refine_shape",
           [](Workspace& self, const Output& output, const Shape& shape) {
-            self.build([&] {
-              fact_of(output).shape = merge(output.shape(), shape, "the old and the new shape");
-            });
+            self.build([&] { refine_shape(self.graph(), self.state().value_of(output), shape); });
           },
           "output"_a, "shape"_a.none())
       .def("set_device",
            [](Workspace& self, const Operation& operation, const std::string& device) {
-             self.build([&] { node_of(operation).device = device; });
+             self.build([&] { set_device(self.graph(), node_of(operation), device); });
+           })
+      .def("set_text_attr",
+           [](Workspace& self, const Operation& operation, std::string_view name,
+              std::string_view text) {
+             self.build([&] { set_attr(self.graph(), node_of(operation), name, Attr(text)); });
            })
       .def("consumers",
            [](Workspace& self, const Output& output) {

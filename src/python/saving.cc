@@ -3,11 +3,13 @@
 #include "base/file.h"
 #include "formats/checkpoint.h"
 #include "formats/events.h"
+#include "formats/message.h"
 #include "model/meta_graph.h"
 #include "model/saver.h"
 #include "python/arrays.h"
 #include "python/sessions.h"
 #include "python/workspace.h"
+#include "tailrace/meta_graph.pb.h"
 
 namespace tailrace::python {
 namespace {
@@ -100,13 +102,19 @@ void bind_checkpoints(nb::module_& module) {
   });
 }
 
-nb::tuple import_into(const ParsedMetaGraph& self, Workspace& graph, const std::string& prefix,
-                      const Tensors& input_map) {
+Collections import_into(const ParsedMetaGraph& self, Workspace& graph, const std::string& prefix,
+                        const Tensors& input_map) {
   return graph.build([&] {
     Ledger::of(graph.state()).collections.clear();
     import_meta_graph(self.meta, graph.graph(), {prefix, input_map});
+    return collections_of(graph);
+  });
+}
+
+nb::tuple saved_in(const ParsedMetaGraph& self, Workspace& graph) {
+  return graph.build([&] {
     const Saver saver = saver_of(*self.meta, graph.graph());
-    return nb::make_tuple(collections_of(graph), SaverAccess::variables(saver, graph.graph()),
+    return nb::make_tuple(SaverAccess::variables(saver, graph.graph()),
                           SaverAccess::options(saver).max_to_keep);
   });
 }
@@ -123,6 +131,9 @@ void bind_meta_graphs(nb::module_& module) {
                     return ParsedMetaGraph{read_saved_model(folder, tags)};
                   })
       .def("to_bytes", [](const ParsedMetaGraph& self) { return bytes_of(to_bytes(*self.meta)); })
+      .def("saver_def",
+           [](const ParsedMetaGraph& self) { return bytes_of(serialize(self.meta->saver_def())); })
+      .def("saved_in", saved_in)
       .def("import_into", import_into)
       .def(
           "start",
@@ -131,9 +142,14 @@ void bind_meta_graphs(nb::module_& module) {
           },
           Unlocking());
   module.def("set_collections", set_collections);
-  module.def("meta_graph_bytes", [](Workspace& graph, const NamedVariables& variables, int kept) {
+  module.def("add_saver_operations",
+             [](Workspace& graph, const NamedVariables& variables, int kept) {
+               return bytes_of(graph.build(
+                   [&] { return add_saver_operations(graph.graph(), Saver(variables, {kept})); }));
+             });
+  module.def("meta_graph_bytes", [](Workspace& graph, const nb::bytes& saver_def) {
     return bytes_of(
-        graph.build([&] { return meta_graph_bytes(graph.graph(), Saver(variables, {kept})); }));
+        graph.build([&] { return meta_graph_bytes(graph.graph(), view_of(saver_def)); }));
   });
   module.def(
       "freeze",

@@ -111,7 +111,7 @@ void bind_session(nb::module_& module) {
              const std::vector<Output>& fetches, const std::vector<Operation>& targets) {
             return PartialRun(self.session(), feeds, fetches, targets);
           },
-          nb::call_guard<Unlocked>())
+          nb::call_guard<Unlocked>(), nb::keep_alive<0, 1>())
       .def(
           "close", [](PythonSession& self) { self.session().close(); }, nb::call_guard<Unlocked>())
       .def("devices", [](PythonSession& self) {
@@ -164,7 +164,9 @@ void bind_model(nb::module_& module) {
              }
              return names;
            })
-      .def("graph", [](const Model& model) { return Workspace(model.graph()); })
+      .def(
+          "graph", [](const Model& model) { return Workspace(model.graph()); },
+          nb::keep_alive<0, 1>())
       .def("run", run_model)
       .def("save", &Model::save, nb::call_guard<Unlocked>());
 }

@@ -109,6 +109,7 @@ void SessionState::check_open() const {
 void SessionState::forget(const std::vector<Node*>& removed) {
   const std::lock_guard lock(mutex_);
   ++removals_;
+  functions_.clear();
   for (Lane& lane : lanes_) {
     if (!lane.try_enter()) continue;
     lane.execution.reset();

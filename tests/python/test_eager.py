@@ -47,3 +47,15 @@ def test_a_seed_repeats_the_numbers():
         tf.set_random_seed(1)
         draws.append([float(tf.random_uniform([])), float(tf.glorot_normal_initializer()([]))])
     assert draws[0] == draws[1]
+
+
+def test_the_tape_heeds_a_custom_gradient():
+    x = tf.Variable(3.0)
+    with tf.GradientTape() as tape:
+        y = tf.custom_gradient(lambda x: (x * x, lambda dy: -dy * x))(x)
+    assert float(tape.gradient(y, x)) == -3
+
+
+def test_variables_are_new_unless_reused():
+    first = tf.get_variable("flag", initializer=False)
+    assert not first and tf.get_variable("flag", initializer=True) is not first

@@ -145,3 +145,23 @@ def test_assertions(sess):
 def test_print(sess, capfd):
     tf.print("x:", {"a": tf.range(3)}, output_stream="stdout").run()
     assert capfd.readouterr().out == "x: {'a': [0 1 2]}\n"
+
+
+def test_a_node_may_take_the_gradient_of_another_op(sess):
+    x = tf.constant(1.3)
+    with sess.graph.gradient_override_map({"Round": "Identity", "Neg": "Unheard"}):
+        rounded, negated = tf.round(x), -x
+        (imported,) = tf.import_graph_def(rounded.graph.as_graph_def(), {x.name: x}, [rounded.name])
+    assert [tf.gradients(2 * y, x)[0].eval() for y in (rounded, imported)] == [2, 2]
+    with pytest.raises(LookupError, match="Unheard"):
+        tf.gradients(negated, x)
+
+
+def test_gradients_reach_through_py_function_and_to_the_variables_of_a_custom_one(sess):
+    x, w = tf.constant(3.0), tf.Variable(2.0)
+    assert tf.gradients(tf.py_function(lambda x: x * x, [x], tf.float32), x)[0].eval() == 6
+    y = tf.custom_gradient(lambda x: (x * w, lambda dy, variables: (dy, [dy * 5])))(x)
+    sess.run(w.initializer)
+    assert sess.run(tf.gradients(y, [x, w])) == [1, 5]
+    with pytest.raises(TypeError, match="variables"):
+        tf.custom_gradient(lambda x: (x * w, lambda dy: dy))(x)

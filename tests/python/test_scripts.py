@@ -66,3 +66,13 @@ def test_a_plugin_gives_functions(sess):
     assert tf.load_op_library(plugin).scale([3, 4], factor=3).eval().tolist() == [9, 12]
     with pytest.raises(tf.errors.NotFoundError, match="absent"):
         tf.load_op_library("absent.so")
+
+
+def test_spawned_children_get_tailrace_too(tmp_path):
+    source = """
+import multiprocessing, tensorflow as tf
+def work(x): return int(tf.Session().run(tf.square(x)))
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool: print(pool.map(work, [3]))
+"""
+    assert run(tmp_path, source).stdout == "[9]\n"

@@ -123,3 +123,40 @@ def test_summaries_reach_the_event_file(sess, tmp_path):
     assert all(
         each in (tmp_path / name).read_bytes() for each in (summary, b"mine", b"ScalarSummary")
     )
+
+
+def test_a_checkpoint_is_one_however_it_is_spelled(sess, model, tmp_path):
+    saver = tf.train.Saver(max_to_keep=1)
+    saver.save(sess, tmp_path / "m")
+    assert tf.train.checkpoint_exists(saver.save(sess, f"{tmp_path}/./m"))
+
+
+def test_a_meta_graph_may_be_imported_over_the_model_that_wrote_it(sess, model, tmp_path):
+    w, saver = model[1], tf.train.Saver()
+    path = saver.save(sess, tmp_path / "m")
+    for restore in (
+        lambda: tf.train.import_meta_graph(path + ".meta").restore(sess, path),
+        lambda: sess.run("save/restore_all", {"save/Const:0": path}),
+        lambda: tf.train.Saver(saver_def=saver.saver_def).restore(sess, path),
+    ):
+        w.load(0)
+        restore()
+        assert tf.global_variables() == [w] and w.eval() == 3
+
+
+def test_a_saver_goes_on_after_a_variable_is_removed(sess, model, tmp_path):
+    other = tf.Variable(0, name="other")
+    saver = tf.train.Saver()
+    sess.graph.remove(other)
+    assert tailrace.load(saver.save(sess, tmp_path / "m") + ".meta")(x=[2])["y"] == [6]
+
+
+def test_a_python_optimizer_gets_each_row_once(sess):
+    class Setting(tf.train.Optimizer):
+        def _apply_sparse(self, grad, var):
+            return tf.scatter_update(var, grad.indices, grad.values)
+
+    w = tf.Variable([0.0, 0.0])
+    sess.run(w.initializer)
+    sess.run(Setting(False, "Setting").minimize(tf.gather(w, [1, 1]), var_list={"w": w}))
+    assert w.eval().tolist() == [0, 2]

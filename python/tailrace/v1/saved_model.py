@@ -188,7 +188,9 @@ class Builder:
         """Adds the default graph, which shares the variables and the assets of the first."""
         if self._model is None:
             raise AssertionError("Call add_meta_graph_and_variables first")
-        self._model.meta_graphs.append(tf.train.export_meta_graph(saver_def=saver))
+        self._model.meta_graphs.append(
+            (saver or tf.train.Saver(allow_empty=True)).export_meta_graph()
+        )
         meta = self._model.meta_graphs[-1]
         meta.meta_info_def.tags.extend(tags)
         if assets_collection:

@@ -42,7 +42,8 @@ struct ZipDataset : DatasetOp {
           Element part;
           try {
             if (!cursor.next(pull, part) && !failure) return false;
-          } catch (const Error&) {
+          } catch (const Error& error) {
+            if (error.code() == Code::kCancelled || error.code() == Code::kDeadlineExceeded) throw;
             if (!failure) failure = std::current_exception();
           }
           element.insert(element.end(), part.begin(), part.end());
@@ -182,9 +183,11 @@ struct CacheDataset : DatasetOp {
     const DatasetRef input = dataset_in(handle);
     give(c, input->cardinality, [input, cache = std::make_shared<Cache>()] {
       if (Cache::Elements all = cache->get()) return cursor_over(std::move(all));
-      return Cursor([from = input->begin(), seen = std::vector<Element>(), cache,
+      return Cursor([from = input->begin(), seen = std::vector<Element>(), cache, failures = 0,
                      size = input->cardinality](const Pull& pull, Element& element) mutable {
+        ++failures;  // Unless it returns. A pass with a gap must not stand for the others.
         const bool has_more = from.next(pull, element);
+        if (--failures > 0) return has_more;
         if (has_more) seen.push_back(element);
         if (!has_more || std::ssize(seen) == size) cache->offer(std::exchange(seen, {}));
         return has_more;

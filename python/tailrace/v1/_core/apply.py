@@ -130,7 +130,7 @@ class _Inputs:
         if wanted is None and rule is not None:
             hint = rule.default
             if rule.allowed_types and first_tensor_in(value) is None:
-                # As in tf.sqrt(2), or for an empty list of indices.
+                # A literal keeps its own kind where the op takes it, and an empty list has none.
                 array, own = literals.to_array(value)
                 if own in rule.allowed_types:
                     hint = hint if hint and hint._kind == own._kind == "i" else own

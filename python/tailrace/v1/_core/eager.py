@@ -141,6 +141,11 @@ def execute(op_type: str, inputs: list[Any], attrs: dict[str, Any]) -> list[Tens
     return outputs
 
 
+def add_rule(name: str, rule: Any) -> None:
+    for tape in _recording.tapes:
+        tape._rules[name] = rule
+
+
 def evaluate(wanted: list[Tensor], known: dict[Tensor, Tensor]) -> list[Tensor]:
     """Runs what these tensors of a graph need, op by op. `known` has the values so far."""
     pending = list(wanted)
@@ -167,6 +172,7 @@ class GradientTape:
 
     def reset(self) -> None:
         self._steps: list[_Step] = []
+        self._rules: dict[str, Any] = {}
         self._tracked: dict[Tensor, None] = {}
 
     def __enter__(self) -> GradientTape:
@@ -223,6 +229,7 @@ class GradientTape:
 
         dys = dys and [tf.convert_to_tensor(dy, y.dtype) for dy, y in zip(dys, ys, strict=True)]
         with Graph().as_default() as graph:
+            graph._gradient_rules = self._rules
             for op_type, inputs, attrs, outputs in self._steps:
                 signature = signature_of(op_type)
                 arguments = signature.grouped(signature.inputs, map(symbol, inputs), attrs)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -143,13 +144,19 @@ def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[T
         return list(map(hessian, _as_list(xs), gradients(ys, xs)))
 
 
-def _variables_used(first_node: int) -> list[Variable]:
-    """The trainable ones that the default graph's nodes from that one on read."""
+def _result_and_variables(f: Callable[[], Any]) -> tuple[Any, list[Variable]]:
+    """With the trainable variables that the call reads."""
+    if executing_eagerly():
+        with tf.GradientTape() as tape:
+            return f(), list(tape.watched_variables())
     graph = get_default_graph()
-    sources = {
-        t.op for n in graph._native.operations(first_node) for t in graph._operation(n).inputs
-    }
-    return [v for v in tf.trainable_variables() if v.op in sources and v._is_resource]
+    size_before = graph.version
+    result = f()
+    added = [graph._operation(each) for each in graph._native.operations(size_before)]
+    used = {tensor for operation in added for tensor in operation.inputs}
+    return result, [
+        v for v in tf.trainable_variables() if (v.handle if v._is_resource else v.value()) in used
+    ]
 
 
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -157,23 +164,26 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(f)
     def decorated(*args: Any, **kwargs: Any) -> Any:
-        if executing_eagerly():
-            return f(*args, **kwargs)[0]
         args = tf.nest.map_structure(convert_to_tensor, args)
-        graph = graph_of(args)
-        size_before = graph.version
-        result, rule = f(*args, **kwargs)
-        takes_variables = "variables" in inspect.signature(rule).parameters
-        variables = _variables_used(size_before) if takes_variables else []
+        (result, rule), variables = _result_and_variables(lambda: f(*args, **kwargs))
+        xs = tf.nest.flatten(args)
+        variables = [v for v in variables if v._is_resource or v.value() not in xs]
+        stated = inspect.getfullargspec(rule)
+        if variables and not (stated.varkw or "variables" in stated.args + stated.kwonlyargs):
+            raise TypeError(f"The function uses {variables}, so its gradient must take `variables`")
         ys = [convert_to_tensor(y) for y in tf.nest.flatten(result)]
 
         def through_identity(operation: Operation, *dys: Tensor) -> list[Any]:
             found = rule(*dys[: len(ys)], **({"variables": variables} if variables else {}))
             return [None] * len(ys) + tf.nest.flatten(found)
 
-        name = f"CustomGradient-{len(graph._gradient_rules)}"
-        graph._gradient_rules[name] = through_identity
-        copies = op("IdentityN", [*ys, *tf.nest.flatten(args), *variables], _gradient_op_type=name)
+        # No node that is imported from another graph may come to mean this rule.
+        name = f"CustomGradient-{os.urandom(8).hex()}"
+        if executing_eagerly():
+            tf._core.eager.add_rule(name, through_identity)
+        else:
+            graph_of(ys)._gradient_rules[name] = through_identity
+        copies = op("IdentityN", [*ys, *xs, *variables], _gradient_op_type=name)
         return tf.nest.pack_sequence_as(result, copies[: len(ys)])
 
     return decorated

@@ -38,12 +38,17 @@ def import_graph_def(
     wanted = [each if isinstance(each, str) else each.decode() for each in return_elements or ()]
     prefix = "import" if name is None else name.removesuffix("/")
     prefix = graph.unique_name(prefix) if prefix else graph.get_name_scope()
+    size_before = graph.version
     tensors, operations, missing = graph._native.import_graph_def(
         graph_def, prefix, native_input_map(input_map), wanted
     )
     if missing:
         names = ", ".join(f"{node}:{index}" for node, index in missing)
         raise ValueError(f"Attempted to map inputs that were not found in graph_def: {names}")
+    rules = graph._thread.gradient_names
+    for each in graph._native.operations(size_before) if rules else ():
+        if each.type in rules:
+            graph._native.set_text_attr(each, "_gradient_op_type", rules[each.type])
     tensors, operations = map(graph._tensor, tensors), map(graph._operation, operations)
     return return_elements and [next(tensors if ":" in each else operations) for each in wanted]
 

@@ -103,16 +103,42 @@ def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | No
     return py_func(func, inp, Tout, name=name)
 
 
-def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
-    """Calls `func` with eager tensors when the node runs. No gradient flows through it."""
-    inputs = [tf.convert_to_tensor(each) for each in inp]
-    input_dtypes, dtypes = [each.dtype.base_dtype for each in inputs], tf.nest.flatten(Tout)
+def _eager_call(
+    func: Callable[..., Any], inputs: list[tf.Tensor], dtypes: list[Any], name: str
+) -> Any:
+    input_dtypes = [each.dtype.base_dtype for each in inputs]
 
     def eagerly(*arrays: Any) -> list[Any]:
         with eager_mode():
-            result = func(*map(EagerTensor.of, arrays, input_dtypes))
-            is_several = isinstance(Tout, (list, tuple)) and isinstance(result, (list, tuple))
-            pairs = zip(result if is_several else [result], dtypes, strict=False)
-            return [np.asarray(tf.convert_to_tensor(value, dtype)) for value, dtype in pairs]
+            return list(map(np.asarray, func(*map(EagerTensor.of, arrays, input_dtypes))))
 
-    return py_func(eagerly, inputs, Tout, name=name or "EagerPyFunc")
+    return py_func(eagerly, inputs, dtypes, name=name)
+
+
+def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+    """Calls `func` with eager tensors when the node runs, and once more for its gradient."""
+    is_list = isinstance(Tout, (list, tuple))
+    dtypes = list(Tout) if is_list else [Tout]
+
+    def forward(*xs: tf.Tensor) -> list[tf.Tensor]:
+        result = func(*xs)
+        results = result if is_list and isinstance(result, (list, tuple)) else [result]
+        return list(map(tf.convert_to_tensor, results, dtypes))
+
+    def backward(*xs_and_dys: tf.Tensor) -> Any:
+        xs, dys = list(xs_and_dys[: len(inp)]), xs_and_dys[len(inp) :]
+        with tf.GradientTape() as tape:
+            tape.watch(xs)
+            ys = forward(*xs)
+        return tape.gradient(ys, xs, dys, unconnected_gradients="zero")
+
+    def call(*xs: tf.Tensor) -> Any:
+        def rule(*dys: tf.Tensor) -> Any:
+            return _eager_call(backward, [*xs, *dys], [x.dtype.base_dtype for x in xs], "gradient")
+
+        return _eager_call(forward, list(xs), dtypes, name or "EagerPyFunc"), rule
+
+    inputs = [tf.convert_to_tensor(each) for each in inp]
+    is_differentiable = any(tf.as_dtype(each).is_floating for each in dtypes)
+    results = tf.custom_gradient(call)(*inputs) if is_differentiable else call(*inputs)[0]
+    return results if is_list else results[0]

@@ -67,7 +67,7 @@ class Session:
         self._config = config
         serialized = b"" if config is None else config.SerializeToString()
         self._native = _native.Session(
-            self.graph._native, serialized, target, allow_files, dict(limits or {})
+            self.graph._native, serialized, target or "", allow_files, dict(limits or {})
         )
         self._closed = False
         self._entered = ExitStack()

@@ -13,6 +13,7 @@ from typing import Any
 import tailrace.v1 as tf
 from tailrace import _native
 from tailrace.v1._core import eager
+from tailrace.v1._core.conversion import first_tensor_in
 from tailrace.v1._core.dtypes import as_dtype, float32
 from tailrace.v1._core.graph import Graph, GraphKeys, executing_eagerly, get_default_graph
 from tailrace.v1._core.literals import to_array
@@ -82,9 +83,12 @@ def _find_or_make(
     is_value = initializer is not None and not callable(initializer)
     with init_scope():
         graph = eager.home().graph if executing_eagerly() else get_default_graph()
-        mode = AUTO_REUSE.value if reuse is AUTO_REUSE or executing_eagerly() else int(bool(reuse))
+        mode = AUTO_REUSE.value if reuse is AUTO_REUSE else int(bool(reuse))
         checked_dtype = 0 if is_value else dtype.as_datatype_enum
-        found = _native.find_shared(graph._native, name, mode, shape._dims, checked_dtype)
+        # Under eager execution a name may be used again, for a new variable.
+        found = None
+        if reuse or not executing_eagerly():
+            found = _native.find_shared(graph._native, name, mode, shape._dims, checked_dtype)
         if found is not None:
             return Variable._of(graph, found)
         with graph.name_scope(None):
@@ -199,8 +203,13 @@ def get_variable(
     It finds only what it made. Graph.find_variable finds any variable.
     """
     scope = get_variable_scope()
-    if dtype is not None and isinstance(initializer, (int, float, list, tuple)):
-        initializer = to_array(initializer, as_dtype(dtype))[0]
+    if dtype is not None and initializer is not None and not callable(initializer):
+        is_tensor = first_tensor_in(initializer) is not None
+        initializer = (
+            tf.convert_to_tensor(initializer, dtype)
+            if is_tensor
+            else to_array(initializer, as_dtype(dtype).base_dtype)[0]
+        )
     inherited = {
         "dtype": dtype,
         "initializer": initializer,
@@ -227,7 +236,7 @@ def get_variable(
     if custom_getter is None:
         return _find_or_make(**arguments)
     with name_scope(""):
-        return custom_getter(_find_or_make, **arguments)
+        return _call_getter(custom_getter, _find_or_make, **arguments)
 
 
 def get_local_variable(name: str, *args: Any, collections: Any = None, **options: Any) -> Any:
@@ -239,8 +248,19 @@ def no_regularizer(_: Any) -> None:
     """Takes the place of the scope's regularizer."""
 
 
+def _call_getter(custom: Callable[..., Any], getter: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """One that names no argument of its own finds the next getter among its keywords."""
+    first = next(iter(inspect.signature(custom).parameters.values()))
+    if first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD) and not args:
+        return custom(getter=getter, **kwargs)
+    return custom(getter, *args, **kwargs)
+
+
 def _chained(inner: Callable[..., Any], outer: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda getter, *args, **kwargs: inner(functools.partial(outer, getter), *args, **kwargs)
+    def chained(getter: Any, *args: Any, **kwargs: Any) -> Any:
+        return _call_getter(inner, functools.partial(_call_getter, outer, getter), *args, **kwargs)
+
+    return chained
 
 
 class variable_scope(ContextDecorator):

@@ -295,6 +295,9 @@ class Variable(Operand):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         return np.asarray(self.numpy(), dtype)
 
+    def __bool__(self) -> bool:
+        return not self._is_eager or bool(self.numpy())
+
     def __int__(self) -> int:
         return int(self.numpy())
 

@@ -35,7 +35,7 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | 
 
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
-    with name_scope(name, "clip_by_norm", [t]):
+    with name_scope(name, "clip_by_norm", [t]) as scope:
         values = _values_of(t)
         squares = tf.reduce_sum(values * values, axes, keepdims=True)
         # The root has no finite gradient at zero.
@@ -43,7 +43,7 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         length = tf.where(
             is_positive, tf.sqrt(tf.where(is_positive, squares, tf.ones_like(squares))), squares
         )
-        return _with_values(t, values * clip_norm / tf.maximum(length, clip_norm))
+        return _with_values(t, tf.realdiv(values * clip_norm, tf.maximum(length, clip_norm), scope))
 
 
 def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:

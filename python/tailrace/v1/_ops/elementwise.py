@@ -67,14 +67,14 @@ def _cast_to(dtype: dtypes.DType, default_name: str) -> Callable[..., Tensor]:
 
 
 def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
-    with name_scope(name, "saturate_cast", [value]):
+    with name_scope(name, "saturate_cast", [value]) as scope:
         value, dtype = convert_to_tensor(value), dtypes.as_dtype(dtype)
         own = value.dtype.as_numpy_dtype
         if value.dtype.min < dtype.min:
             value = maximum(value, own(dtype.min))
         if value.dtype.max > dtype.max:
             value = minimum(value, own(dtype.max))
-        return cast(value, dtype)
+        return tf.identity(cast(value, dtype), scope)
 
 
 def add(x: Any, y: Any, name: str | None = None) -> Tensor:

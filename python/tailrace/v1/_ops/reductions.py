@@ -58,8 +58,8 @@ def reduction(
         keeps = bool(either(keepdims, keep_dims, "keepdims"))
         if isinstance(compute, str):
             return _reduce(compute, input_tensor, axis, keeps, name)
-        with name_scope(name, default_name, [input_tensor]):
-            return compute(convert_to_tensor(input_tensor), axis, keeps)
+        with name_scope(name, default_name, [input_tensor]) as scope:
+            return tf.identity(compute(convert_to_tensor(input_tensor), axis, keeps), scope)
 
     return function
 

@@ -64,7 +64,8 @@ class Optimizer:
             raise ValueError(f"The loss must be a float, but is {loss!r}")
         if var_list is None:
             var_list = loss.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)
-        variables = [var_list] if tf.is_tensor(var_list) else tf.nest.flatten(list(var_list))
+        is_structure = tf.is_tensor(var_list) or tf.nest.is_nested(var_list)
+        variables = tf.nest.flatten(var_list if is_structure else list(var_list))
         if not variables:
             raise ValueError("No variables to optimize.")
         return list(zip(tf.gradients(loss, variables, grad_loss), variables, strict=True))
@@ -104,11 +105,8 @@ class Optimizer:
             self._prepare()
             updates = []
             for gradient, variable in pairs:
-                is_sparse = isinstance(gradient, tf.IndexedSlices)
                 with tf.name_scope(f"update_{variable.op.name}"):
-                    updates.append(
-                        (self._apply_sparse if is_sparse else self._apply_dense)(gradient, variable)
-                    )
+                    updates.append(self._update_one(gradient, variable))
             if step is None:
                 return self._finish(updates, scope)
             with tf.control_dependencies([self._finish(updates, "update")]):
@@ -120,11 +118,26 @@ class Optimizer:
     def _prepare(self) -> None:
         """Builds what all the updates share."""
 
+    def _update_one(self, gradient: Any, variable: tf.Variable) -> Any:
+        # A subclass may have only the hooks for one kind of variable.
+        has_own = variable._is_resource and hasattr(self, "_resource_apply_dense")
+        if not isinstance(gradient, tf.IndexedSlices):
+            return getattr(self, "_resource_apply_dense" if has_own else "_apply_dense")(
+                gradient, variable
+            )
+        if has_own and hasattr(self, "_resource_apply_sparse"):
+            summed = _without_repeats(gradient)
+            return self._resource_apply_sparse(summed.values, variable, summed.indices)
+        return self._apply_sparse_duplicate_indices(gradient, variable)
+
     def _apply_dense(self, grad: tf.Tensor, var: tf.Variable) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define _apply_dense")
 
+    def _apply_sparse_duplicate_indices(self, grad: tf.IndexedSlices, var: tf.Variable) -> Any:
+        return self._apply_sparse(_without_repeats(grad), var)
+
     def _apply_sparse(self, grad: tf.IndexedSlices, var: tf.Variable) -> Any:
-        return self._apply_dense(tf.convert_to_tensor(grad), var)
+        return self._update_one(tf.convert_to_tensor(grad), var)
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
         return tf.group(update_ops, name=name_scope)
@@ -180,6 +193,12 @@ class Optimizer:
         return sorted([*slots, *self._others.values()], key=lambda each: each.name)
 
 
+def _without_repeats(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
+    rows, places = tf.unique(gradient.indices)
+    sums = tf.unsorted_segment_sum(gradient.values, places, tf.size(rows))
+    return tf.IndexedSlices(sums, rows, gradient.dense_shape)
+
+
 def _as_variable(item: Any) -> tf.Variable:
     variable = item if isinstance(item, tf.Variable) else item.graph.find_variable(item.name)
     if variable is None:
@@ -211,8 +230,17 @@ class _BuiltIn(Optimizer):
         self._eager_steps: dict[Any, tuple[tf.Operation, list[tf.Tensor]]] = {}
 
     def _update(self, pairs: _Pairs, step: tf.Variable | None, name: str) -> Any:
+        for hook in ("_create_slots", "_apply_dense", "_apply_sparse", "_finish"):
+            if getattr(type(self), hook) is not getattr(Optimizer, hook):
+                raise NotImplementedError(
+                    f"{type(self).__name__} overrides {hook}, which the built-in optimizers do not "
+                    "call. Derive it from tf.train.Optimizer, or override apply_gradients"
+                )
         scalars = [self._call_if_callable(getattr(self, each)) for each in self._settings]
         if not tf.executing_eagerly():
+            # Scripts fetch these to log the rate.
+            rate = tf.convert_to_tensor(scalars[0], name=f"{name}_learning_rate")
+            self._lr_t = self._learning_rate_tensor = rate
             return self._build(pairs, scalars, step, name)
         # Eager variables live in a graph, to which the update is added once, with placeholders.
         values = [tf.convert_to_tensor(each) for each in [*(g for g, _ in pairs), *scalars]]

@@ -14,6 +14,8 @@ from tailrace.v1._core.importing import native_input_map
 from tailrace.v1.train import _checkpoints
 from tailrace.v1.train._checkpoints import Path
 
+_TENSORFLOWS_OWN_RECORDS = ("queue_runners", "savers", "cond_context", "while_context")
+
 
 def _variable_in(item: Any) -> tf.Variable:
     variable = item.graph.find_variable(item.name) if type(item) is tf.Tensor else item
@@ -23,8 +25,9 @@ def _variable_in(item: Any) -> tf.Variable:
 
 
 class Saver:
-    """Saves the variables that there are when it is made, as V2 checkpoints. It adds no ops.
+    """Saves the variables that there are when it is made, as V2 checkpoints.
 
+    It adds the usual `save/` operations for other programs to run, but does not run them itself.
     It deletes only checkpoints that it wrote, or was told of by recover_last_checkpoints.
     """
 
@@ -46,7 +49,16 @@ class Saver:
         save_relative_paths: bool = False,
         filename: str | None = None,
     ) -> None:
+        if reshape:
+            raise NotImplementedError("A Saver cannot reshape what it restores")
+        if saver_def is not None:
+            meta = messages.MetaGraphDef(saver_def=saver_def).SerializeToString()
+            graph = tf.get_default_graph()
+            natives = _native.MetaGraph.from_bytes(meta).saved_in(graph._native)[0]
+            var_list = {name: tf.Variable._of(graph, each) for name, each in natives.items()}
         self._var_list = var_list
+        self._definition = b"" if saver_def is None else saver_def.SerializeToString()
+        self._defined_count = len(var_list) if saver_def else -1  # Of the variables that it saves.
         self._allows_empty = allow_empty
         self._max_to_keep = max_to_keep or 0
         self._step_digits = 8 if pad_step_number else 0
@@ -58,8 +70,10 @@ class Saver:
             self.build()
 
     def build(self) -> None:
-        if self._variables is not None:
-            return
+        self._natives()
+        self._serialized_definition()
+
+    def _choose_variables(self) -> None:
         given = tf.global_variables() if self._var_list is None else self._var_list
         if isinstance(given, Mapping):
             self._variables = {name: _variable_in(each) for name, each in given.items()}
@@ -69,7 +83,8 @@ class Saver:
             raise ValueError("No variables to save")
 
     def _natives(self) -> dict[str, Any]:
-        self.build()
+        if self._variables is None:
+            self._choose_variables()
         present = (self._variables or {}).items()
         return {name: each._native for name, each in present if not each.op._native.is_removed}
 
@@ -83,9 +98,24 @@ class Saver:
     def recover_last_checkpoints(self, checkpoint_paths: list[str]) -> None:
         self.set_last_checkpoints(list(filter(_checkpoints.checkpoint_exists, checkpoint_paths)))
 
+    def _serialized_definition(self) -> bytes:
+        """The operations are made again if a variable has been removed, since they go with it."""
+        natives = self._natives()
+        variable = next(iter((self._variables or {}).values()), None)
+        if (
+            natives
+            and variable is not None
+            and not variable._is_eager
+            and len(natives) != self._defined_count
+        ):
+            variable.graph._check_not_finalized()
+            native = variable.graph._native
+            self._definition = _native.add_saver_operations(native, natives, self._max_to_keep)
+            self._defined_count = len(natives)
+        return self._definition if natives else b""
+
     def as_saver_def(self) -> Any:
-        """It names operations that exist only in the MetaGraphs that this saver exports."""
-        return self.export_meta_graph().saver_def
+        return messages.SaverDef.FromString(self._serialized_definition())
 
     saver_def = property(as_saver_def)
 
@@ -125,11 +155,11 @@ class Saver:
             raise ValueError(f"'{prefix}' is the name of the file that lists the checkpoints")
         _native.save(session._native, self._natives(), prefix)
         if write_meta_graph and not eager.is_home(session.graph):
-            _native.write_file(
-                f"{prefix}.{meta_graph_suffix}", self._meta_graph_bytes(session.graph)
-            )
+            meta = _meta_graph_bytes(session.graph, self._serialized_definition())
+            _native.write_file(f"{prefix}.{meta_graph_suffix}", meta)
         if write_state:
-            self._written.pop(prefix, None)
+            real = os.path.realpath
+            self._written = {p: t for p, t in self._written.items() if real(p) != real(prefix)}
             self._written[prefix] = time.time()
             expired = self._expired()
             _checkpoints.update_checkpoint_state(
@@ -147,12 +177,14 @@ class Saver:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
         _native.restore(_session(sess)._native, self._natives(), os.fsdecode(save_path))
 
-    def _meta_graph_bytes(self, graph: tf.Graph, collection_list: Any = None) -> bytes:
-        graph._hand_over_collections(collection_list)
-        return _native.meta_graph_bytes(graph._native, self._natives(), self._max_to_keep)
-
     def export_meta_graph(self, filename: Path | None = None, **options: Any) -> Any:
-        return export_meta_graph(filename, saver_def=self, **options)
+        saver_def = self.as_saver_def() if self._natives() else None
+        return export_meta_graph(filename, saver_def=saver_def, **options)
+
+
+def _meta_graph_bytes(graph: tf.Graph, saver_def: bytes, collection_list: Any = None) -> bytes:
+    graph._hand_over_collections(collection_list)
+    return _native.meta_graph_bytes(graph._native, saver_def)
 
 
 def _session(sess: Any) -> tf.Session:
@@ -170,6 +202,8 @@ def _write_message(file: Path, message: Any, as_text: bool) -> None:
 
 def export_meta_graph(
     filename: Path | None = None,
+    meta_info_def: Any = None,
+    graph_def: Any = None,
     saver_def: Any = None,
     collection_list: Any = None,
     as_text: bool = False,
@@ -178,11 +212,14 @@ def export_meta_graph(
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
 ) -> Any:
-    """The graph, its collections, and operations that save and restore its global variables."""
-    graph = graph or tf.get_default_graph()
-    every = graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
-    saver = saver_def if isinstance(saver_def, Saver) else Saver(every, allow_empty=True)
-    meta = messages.MetaGraphDef.FromString(saver._meta_graph_bytes(graph, collection_list))
+    """The graph, or `graph_def` in its place, with its collections."""
+    definition = b"" if saver_def is None else saver_def.SerializeToString()
+    serialized = _meta_graph_bytes(graph or tf.get_default_graph(), definition, collection_list)
+    meta = messages.MetaGraphDef.FromString(serialized)
+    if graph_def is not None:
+        meta.graph_def.CopyFrom(graph_def)
+    if meta_info_def is not None:
+        meta.meta_info_def.CopyFrom(meta_info_def)
     for node in meta.graph_def.node if clear_devices else ():
         node.device = ""
     if filename is not None:
@@ -194,9 +231,6 @@ def import_native_meta_graph(meta: Any, import_scope: str | None, input_map: Any
     graph = tf.get_default_graph()
     graph._check_not_finalized()
     prefix = graph.unique_name(import_scope) if import_scope else graph.get_name_scope()
-    collections, saved, max_to_keep = meta.import_into(
-        graph._native, prefix, native_input_map(input_map)
-    )
 
     def wrapped(item: Any) -> Any:
         if isinstance(item, _native.Variable):
@@ -205,17 +239,21 @@ def import_native_meta_graph(meta: Any, import_scope: str | None, input_map: Any
             return graph._tensor(item)
         return graph._operation(item) if isinstance(item, _native.Operation) else item
 
-    for key, items in collections.items():
-        # Of these, a file has only TensorFlow's own records.
-        if key not in (
-            tf.GraphKeys.QUEUE_RUNNERS,
-            tf.GraphKeys.SAVERS,
-            "cond_context",
-            "while_context",
-        ):
-            graph.get_collection_ref(key).extend(map(wrapped, items))
-    variables = {name: wrapped(each) for name, each in saved.items()}
-    return Saver(variables, max_to_keep=max_to_keep) if variables else None
+    for key, items in meta.import_into(graph._native, prefix, native_input_map(input_map)).items():
+        if key not in _TENSORFLOWS_OWN_RECORDS:
+            collection = graph.get_collection_ref(key)
+            known = {each for each in collection if isinstance(each, tf.Variable)}
+            collection += [each for each in map(wrapped, items) if each not in known]
+    saved, max_to_keep = meta.saved_in(graph._native)
+    if not saved:
+        return None
+    saver = Saver(
+        {name: wrapped(each) for name, each in saved.items()},
+        max_to_keep=max_to_keep,
+        defer_build=True,
+    )
+    saver._definition, saver._defined_count = meta.saver_def(), len(saved)
+    return saver
 
 
 def import_meta_graph(
