@@ -1,10 +1,12 @@
 // Graphs, their operations and tensors, and the scopes under which they are built.
 
+#include "formats/graphviz.h"
 #include "graph/added_op.h"
 #include "graph/import.h"
 #include "graph/linker.h"
 #include "graph/registry.h"
 #include "graph/serialized.h"
+#include "model/drawing.h"
 #include "model/editing.h"
 #include "python/arrays.h"
 #include "python/attrs.h"
@@ -262,6 +264,15 @@ void bind_workspace(nb::module_& module) {
                        "nothing can be removed from inside a cond or a loop");
                remove(operations, with_users ? Users::kRemove : Users::kRefuse);
              });
+           })
+      .def("to_dot",
+           [](Workspace& self, int depth) {
+             return self.build([&] { return to_dot(self.graph(), depth); });
+           })
+      .def("to_svg",
+           [](Workspace& self) {
+             const nb::gil_scoped_release released;
+             return render_dot(to_dot(self.graph()), "svg");
            })
       .def("to_graph_def",
            [](Workspace& self, bool as_text) {

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import tailrace.v1 as tf
-from tailrace import _native
+from tailrace import _native, errors
 from tailrace.v1._core import devices, messages
 from tailrace.v1._core.behavior import Behavior
 from tailrace.v1._core.tensor import Operation, Tensor
@@ -184,6 +184,20 @@ class Graph:
                 raise ValueError(f"{obj!r} is not an element of this graph")
             return obj
         raise TypeError(f"Cannot convert a {type(obj).__name__} into a Tensor or an Operation")
+
+    def to_dot(self, depth: int | None = None) -> str:
+        """The picture that `tailrace draw` makes, in Graphviz's language.
+
+        `depth` is the number of levels of name scopes; by default, as many as read well.
+        """
+        return str(self._native.to_dot(depth or 0))
+
+    def _repr_svg_(self) -> str | None:
+        """For notebooks, which show the plain text if Graphviz is absent or the graph too large."""
+        try:
+            return str(self._native.to_svg())
+        except (errors.NotFoundError, errors.ResourceExhaustedError):
+            return None
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
         graph_def = messages.GraphDef.FromString(self._native.to_graph_def(False))
