@@ -23,3 +23,12 @@ def test_the_snippets_run(page, tmp_path):
         [sys.executable, "-c", source], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        targets = re.findall(
+            r"\]\((?!https?:)([^)#\s]+)[^)\s]*\)",
+            re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL),
+        )
+        assert [each for each in targets if not (page.parent / each).exists()] == [], page
