@@ -19,7 +19,7 @@ from tools.bench.workload import SAVED_MODEL, Workload
 v1 = tf.compat.v1
 
 
-def _freeze(folder: Path, workload: Workload) -> tuple[v1.GraphDef, str, list[str]]:
+def _freeze(folder: Path, workload: Workload) -> tuple[tf.compat.v1.GraphDef, str, list[str]]:
     """The graph, and the names of its only input and of its outputs."""
     ((source, value),) = workload.feeds.items()
     if workload.model == SAVED_MODEL:

@@ -1,7 +1,7 @@
 """How Tailrace's time and memory follow the work. Each figure is a ratio of two of its own runs."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -103,7 +103,7 @@ def _growth(what: str, small: Figures, large: Figures) -> list[str]:
     return [what, *(f"{more / less:.1f}" for more, less in pairs)]
 
 
-def tenfold(library: CLibrary, workloads: Path, networks: list[str], rounds: int) -> str:
+def tenfold(library: CLibrary, workloads: Path, networks: Sequence[str], rounds: int) -> str:
     rows = []
     for name in networks:
         sizes = {"small": _Batched(library, 1), "large": _Batched(library, _TIMES)}

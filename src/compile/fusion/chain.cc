@@ -58,12 +58,13 @@ struct ChainInput {
 
 void fuse_chain(const Fusion& fusion, const Group& group) {
   const auto is_inside = [&](Value value) { return std::ranges::count(group, value.node) > 0; };
+  const Group in_order(group.rbegin(), group.rend());
   Values values;
   std::vector<Values> operands_of;
-  for (auto node = group.rbegin(); node != group.rend(); ++node) {
-    Values& operands = operands_of.emplace_back((*node)->inputs);
-    if ((*node)->type() == "LeakyRelu") {
-      operands.push_back(constant((*node)->attrs().get<float>("alpha"), kFloat32));
+  for (Node* node : in_order) {
+    Values& operands = operands_of.emplace_back(node->inputs);
+    if (node->type() == "LeakyRelu") {
+      operands.push_back(constant(node->attrs().get<float>("alpha"), kFloat32));
     }
     for (const Value& operand : operands) {
       if (!is_inside(operand) && std::ranges::count(values, operand) == 0)
@@ -82,14 +83,14 @@ void fuse_chain(const Fusion& fusion, const Group& group) {
   std::vector<std::string> types;
   std::vector<std::string> names;
   Ints numbers;
-  for (auto node = group.rbegin(); node != group.rend(); ++node) {
+  for (Node* node : in_order) {
     for (const Value& operand :
          {operands_of[types.size()].front(), operands_of[types.size()].back()}) {
       numbers.push_back(std::ranges::find(values, operand) - values.begin());
     }
-    types.push_back((*node)->type());
-    names.push_back((*node)->name);
-    values.push_back((*node)->output());
+    types.push_back(node->type());
+    names.push_back(node->name);
+    values.push_back(node->output());
   }
   fusion.merge(group,
                op("_Elementwise", {inputs},
