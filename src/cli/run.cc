@@ -21,7 +21,8 @@ void report_obstacles(const Model& model, const ModelChoice& choice, const Named
   std::vector<std::string> lines;
   for (const Obstacle& obstacle : survey(model.graph(), call).obstacles) {
     if (!obstacle.nodes.empty())
-      lines.push_back(fmt::format("\n  node '{}': {}", obstacle.nodes[0], obstacle.reason));
+      lines.push_back(
+          fmt::format("\n  node '{}' ({}): {}", obstacle.nodes[0], obstacle.op, obstacle.reason));
   }
   if (!lines.empty())
     fail(Code::kUnimplemented, "the run needs ops that cannot run:{}", joined(lines, ""));

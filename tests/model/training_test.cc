@@ -121,7 +121,7 @@ TEST_F(Training, SavesKeepsTheLatestAndRestores) {
   const Variable copy(0., "copy");
   Saver(Renamed{{"v", copy}}).restore(session, folder / "model-2");
   EXPECT_EQ(copy.eval(session).item<float>(), 2);
-  EXPECT_TRUE(fails(Code::kInvalidArgument, "has it as float32[2]", [&] {
+  EXPECT_TRUE(fails(Code::kInvalidArgument, "has it as float32 of shape [2]", [&] {
     Saver(Renamed{{"v", copy}, {"wide", v}}).restore(session, folder / "model-3");
   }));
   EXPECT_TRUE(

@@ -10,6 +10,7 @@ DOORS = ("capi", "python", "cli", "server", "wrappers")
 # The layer that implements each public header. One that is not listed belongs to the last layer.
 _PUBLIC_HEADERS = {
     "error": "base",
+    "limits": "base",
     "byte_string": "tensor",
     "dtype": "tensor",
     "shape": "tensor",
