@@ -30,6 +30,10 @@ tailrace_layer(compile)
 tailrace_layer(runtime tailrace_messages)
 tailrace_layer(model tailrace_messages PkgConfig::RE2)
 
+if(TAILRACE_SANITIZE MATCHES address)
+  target_compile_definitions(tailrace_tensor PRIVATE TAILRACE_ADDRESS_SANITIZER)
+endif()
+
 file(READ ops/declared.txt declared)
 file(CONFIGURE OUTPUT declared.inc CONTENT "R\"ops(@declared@)ops\"\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/declared.txt)
@@ -73,7 +77,7 @@ target_link_libraries(tailrace PRIVATE ${layers} tailrace_proto)
 target_compile_features(tailrace PUBLIC cxx_std_20)
 target_include_directories(tailrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(tailrace PRIVATE LINKER:-Bsymbolic-functions
+target_link_options(tailrace PRIVATE LINKER:-Bsymbolic-functions LINKER:--wrap=_Znwm,--wrap=_Znam
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)
 set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tailrace.map)

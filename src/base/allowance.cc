@@ -75,10 +75,8 @@ const Limits& Allowance::current_limits() noexcept {
   return current() != nullptr ? current()->limits_ : kDefaults;
 }
 
-void check_affordable(size_t count, size_t bytes_each) {
+void check_affordable(size_t bytes) {
   const auto [allowance, text_bytes] = thread_state;
-  size_t bytes = 0;
-  if (__builtin_mul_overflow(count, bytes_each, &bytes)) bytes = std::numeric_limits<size_t>::max();
   if (allowance != nullptr && allowance->used_) {
     const auto limit = static_cast<size_t>(allowance->limits_.memory_bytes);
     const auto fits = [&, text = text_bytes] {

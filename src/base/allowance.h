@@ -42,7 +42,7 @@ class Allowance {
 
  private:
   friend class Charge;
-  friend void check_affordable(std::size_t count, std::size_t bytes_each);
+  friend void check_affordable(std::size_t bytes);
 
   Limits limits_;
   bool allows_files_;
@@ -50,9 +50,9 @@ class Allowance {
   std::shared_ptr<std::atomic<std::size_t>> used_;  // Null with no limit. Tensors may outlive this.
 };
 
-/// Throws RESOURCE_EXHAUSTED if there is no room for that much more memory. Call it before taking
-/// working memory whose size comes from the input's values, and so is not bounded by its size.
-void check_affordable(std::size_t count, std::size_t bytes_each = 1);
+/// Throws RESOURCE_EXHAUSTED if there is no room for that much more memory. Tensors and the
+/// engine's operator new ask by themselves; this is for what another library is about to allocate.
+void check_affordable(std::size_t bytes);
 
 /// Counts memory against the current Allowance for as long as it lives.
 class Charge {

@@ -15,7 +15,6 @@
 #include <system_error>
 #include <utility>
 
-#include "base/allowance.h"
 #include "base/error.h"
 #include "base/file_policy.h"
 #include "base/system_error.h"
@@ -62,12 +61,16 @@ void sync_folder_of(const std::string& path) {
   if (folder.descriptor >= 0) fsync(folder.descriptor);
 }
 
-// A failure shows when the file is opened.
+// Any failure but a full disk shows, under its true cause, when the file is opened.
 void make_folders_of(const std::string& path) {
   if (access(c_path(folder_of(path) + "."), F_OK) == 0) return;
   for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
     const std::string folder = path.substr(0, end);
-    if (mkdir(folder.c_str(), 0777) == 0) sync_folder_of(folder);
+    if (mkdir(folder.c_str(), 0777) == 0) {
+      sync_folder_of(folder);
+    } else if (errno == ENOSPC || errno == EDQUOT) {
+      fail_file("write", path);
+    }
   }
 }
 
@@ -89,7 +92,6 @@ std::string read_file(const std::string& path) {
   for (size_t size = 0;;) {
     if (size == contents.size()) {
       const size_t room = std::max(2 * size, S_ISREG(status.st_mode) ? status.st_size + 1 : kChunk);
-      check_affordable(room);
       contents.resize(room);
     }
     const ssize_t got = uninterrupted(

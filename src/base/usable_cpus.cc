@@ -1,3 +1,5 @@
+#include "base/usable_cpus.h"
+
 #include <sched.h>
 
 #include <algorithm>
@@ -27,14 +29,9 @@ int64_t quota_of(const fs::path& group) {
 
 }  // namespace
 
-int usable_cpus() {
-  cpu_set_t mask;
-  int64_t cpus = sched_getaffinity(0, sizeof mask, &mask) == 0
-                     ? CPU_COUNT(&mask)
-                     : static_cast<int>(std::thread::hardware_concurrency());
-
+int cpus_within_quota(int cpus, const std::string& root) {
   // Lines read "id:controllers:path", with no controllers in v2. Every ancestor's quota binds.
-  std::ifstream groups("/proc/self/cgroup");
+  std::ifstream groups(fs::path(root) / "proc/self/cgroup");
   std::string id;
   std::string controllers;
   std::string path;
@@ -42,13 +39,22 @@ int usable_cpus() {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
       continue;
     }
-    fs::path group = "/sys/fs";
+    fs::path group = fs::path(root) / "sys/fs";
     for (const fs::path& part : fs::path("cgroup") / controllers / fs::path(path).relative_path()) {
       group /= part;
-      if (const int64_t quota = quota_of(group)) cpus = std::min(cpus, quota);
+      if (const int64_t quota = quota_of(group))
+        cpus = static_cast<int>(std::min<int64_t>(cpus, quota));
     }
   }
-  return static_cast<int>(std::max<int64_t>(cpus, 1));
+  return cpus;
+}
+
+int usable_cpus() {
+  cpu_set_t mask;
+  const int cpus = sched_getaffinity(0, sizeof mask, &mask) == 0
+                       ? CPU_COUNT(&mask)
+                       : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(cpus_within_quota(cpus, "/"), 1);
 }
 
 }  // namespace tailrace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/allowance.h"
 #include "base/error.h"
 
 namespace tailrace {
@@ -37,7 +36,6 @@ std::string InputStream::take(uint64_t count) {
   std::string bytes;
   while (bytes.size() < count && fill()) {
     const std::string_view part = unread_.substr(0, count - bytes.size());
-    check_affordable(bytes.size() + part.size());
     bytes += part;
     unread_.remove_prefix(part.size());
   }
@@ -50,7 +48,6 @@ std::optional<std::string> InputStream::take_line() {
   while (!is_ended && fill()) {
     const std::string_view part = unread_.substr(0, unread_.find('\n'));
     is_ended = part.size() < unread_.size();
-    check_affordable(line.size() + part.size());
     line += part;
     unread_.remove_prefix(part.size() + (is_ended ? 1 : 0));
     if (line.size() > kDecompressedLimit) {

@@ -1,14 +1,16 @@
 #include "formats/table.h"
 
 #include <leveldb/env.h>
-#include <leveldb/table.h>
 #include <leveldb/table_builder.h>
+#include <snappy.h>
 
 #include <exception>
 
+#include "base/allowance.h"
 #include "formats/bytes.h"
+#include "formats/checksum.h"
 
-// LevelDB is not safe for exceptions, so none may leave the methods that it calls.
+// LevelDB writes tables, but does not read them here: it allocates whatever size a file claims.
 
 namespace tailrace {
 namespace {
@@ -19,23 +21,37 @@ constexpr size_t kBlockTrailerSize = 5;
 
 std::string_view view_of(const leveldb::Slice& slice) { return {slice.data(), slice.size()}; }
 
-// LevelDB allocates whatever the footer claims, and the footer has no checksum.
-void check_footer(const InputFile& file) {
-  std::string footer(kFooterSize, '\0');
-  if (file.size() >= kFooterSize) {
-    file.read(file.size() - kFooterSize, std::as_writable_bytes(std::span(footer)));
+// Calls visit(key, value) for the entries of a block, and returns false as soon as that does.
+bool scan_block(std::string_view block,
+                FunctionRef<bool(std::string_view, std::string_view)> visit) {
+  // A list of the keys that are written in full, with its length, ends the block.
+  require(block.size() >= 4, "a block is too short");
+  const uint64_t listed = ByteReader{block.substr(block.size() - 4), "a block"}.number<uint32_t>();
+  require(listed < block.size() / 4, "a block is too short");
+  ByteReader entries{block.substr(0, block.size() - (4 * (listed + 1))), "a block"};
+  // Writers spell out every sixteenth key. With none, a small block could stand for huge keys.
+  uint64_t key_bytes_left = 256 * block.size();
+  for (std::string key; !entries.rest.empty();) {
+    const uint64_t shared = entries.varint();
+    const uint64_t own = entries.varint();
+    const uint64_t value_size = entries.varint();
+    require(shared <= key.size() && shared <= key_bytes_left, "a key is malformed");
+    key_bytes_left -= shared;
+    key.resize(shared);
+    key += entries.take(own);
+    if (!visit(key, entries.take(value_size))) return false;
   }
-  if (!footer.ends_with(kMagic)) {
-    fail(Code::kDataLoss, "'{}' is truncated or is not a checkpoint", file.path());
-  }
-  std::string_view numbers = footer;
-  for (int i = 0; i < 4; ++i) {  // The offsets and sizes of two blocks.
-    if (take_varint(numbers).value_or(file.size()) >= file.size()) {
-      fail(Code::kDataLoss, "'{}' is damaged: its footer points outside it", file.path());
-    }
-  }
+  return true;
 }
 
+// Inside a catch block.
+[[noreturn]] void rethrow_as_loss(const InputFile& file) {
+  const Error error = current_error();
+  if (error.code() != Code::kInvalidArgument) throw;
+  fail(Code::kDataLoss, "'{}' is damaged: {}", file.path(), error.what());
+}
+
+// LevelDB is not safe for exceptions, so none may leave the methods that it calls.
 struct Output : leveldb::WritableFile {
   explicit Output(AtomicFile& target) : file(target) {}
 
@@ -58,51 +74,66 @@ struct Output : leveldb::WritableFile {
 
 }  // namespace
 
-struct SortedTable::State : leveldb::RandomAccessFile {
-  explicit State(std::string path) : file(std::move(path)) {}
-
-  leveldb::Status Read(uint64_t offset, size_t count, leveldb::Slice* result,
-                       char* scratch) const override {
-    // A count below the trailer's size is one that wrapped around when LevelDB added that.
-    if (count < kBlockTrailerSize || count > file.size() || offset > file.size() - count) {
-      return leveldb::Status::Corruption("a block lies outside the file");
-    }
-    try {
-      file.read(offset, std::as_writable_bytes(std::span(scratch, count)));
-    } catch (const std::exception& error) {
-      return leveldb::Status::IOError(error.what());
-    }
-    *result = {scratch, count};
-    return {};
+SortedTable::SortedTable(std::string path) : file_(std::move(path)) {
+  std::string footer(kFooterSize, '\0');
+  if (file_.size() >= kFooterSize) {
+    file_.read(file_.size() - kFooterSize, std::as_writable_bytes(std::span(footer)));
   }
-
-  void check(const leveldb::Status& status) const {
-    if (!status.ok()) fail(Code::kDataLoss, "'{}' is damaged: {}", file.path(), status.ToString());
+  if (!footer.ends_with(kMagic)) {
+    fail(Code::kDataLoss, "'{}' is truncated or is not a checkpoint", file_.path());
   }
-
-  InputFile file;
-  std::unique_ptr<leveldb::Table> table;
-};
-
-SortedTable::SortedTable(std::string path) : state_(std::make_unique<State>(std::move(path))) {
-  check_footer(state_->file);
-  leveldb::Options options;
-  options.paranoid_checks = true;
-  leveldb::Table* table = nullptr;
-  state_->check(leveldb::Table::Open(options, state_.get(), state_->file.size(), &table));
-  state_->table.reset(table);
+  try {
+    ByteReader places{footer, "the footer"};
+    places.varint();  // The offset and size of a block of filters.
+    places.varint();
+    index_ = read_block(places.rest);
+  } catch (...) {
+    rethrow_as_loss(file_);
+  }
 }
 
-SortedTable::~SortedTable() = default;
+std::string SortedTable::read_block(std::string_view place) const {
+  ByteReader numbers{place, "the place of a block"};
+  const uint64_t offset = numbers.varint();
+  const uint64_t size = numbers.varint();
+  require(size <= file_.size() && offset <= file_.size() - size, "a block lies outside the file");
+  std::string block(size + kBlockTrailerSize, '\0');
+  file_.read(offset, std::as_writable_bytes(std::span(block)));
+  ByteReader parts{block, "a block"};
+  const std::string_view summed = parts.take(size + 1);
+  require(parts.number<uint32_t>() == masked(crc32c(summed)), "a block fails its checksum");
+  const char compression = summed.back();
+  block.resize(size);
+  if (compression == leveldb::kNoCompression) return block;
+
+  size_t plain_size = 0;
+  require(compression == leveldb::kSnappyCompression &&
+              snappy::IsValidCompressedBuffer(block.data(), size) &&
+              snappy::GetUncompressedLength(block.data(), size, &plain_size),
+          "a block cannot be decompressed");
+  check_affordable(plain_size);
+  std::string plain;
+  snappy::Uncompress(block.data(), size, &plain);
+  return plain;
+}
 
 void SortedTable::scan(std::string_view start,
                        FunctionRef<bool(std::string_view, std::string_view)> visit) const {
-  leveldb::ReadOptions options;
-  options.verify_checksums = true;
-  const std::unique_ptr<leveldb::Iterator> cursor(state_->table->NewIterator(options));
-  for (cursor->Seek({start.data(), start.size()});; cursor->Next()) {
-    state_->check(cursor->status());  // The cursor steps over a damaged block and stays valid.
-    if (!cursor->Valid() || !visit(view_of(cursor->key()), view_of(cursor->value()))) return;
+  // No key of a block comes after the one that the index has for it.
+  std::optional<std::string> previous;
+  try {
+    scan_block(index_, [&](std::string_view last, std::string_view place) {
+      return last < start ||
+             scan_block(
+                 read_block(place),
+                 [&](auto key, auto value) {
+                   require(!previous || key > *previous, "its keys are out of order");
+                   previous = key;
+                   return key < start || visit(key, value);
+                 });
+    });
+  } catch (...) {
+    rethrow_as_loss(file_);
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,15 +14,16 @@ namespace tailrace {
 class SortedTable {
  public:
   explicit SortedTable(std::string path);
-  ~SortedTable();
 
   /// Calls visit(key, value) in order, from the first key not before `start`, while it says true.
   void scan(std::string_view start,
             FunctionRef<bool(std::string_view, std::string_view)> visit) const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::string read_block(std::string_view place) const;
+
+  InputFile file_;
+  std::string index_;
 };
 
 /// Whether there is a file at `path` that ends as such a table does.

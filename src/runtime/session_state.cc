@@ -143,9 +143,12 @@ std::shared_ptr<SessionState::Prepared> SessionState::find_prepared(const Reques
   return nullptr;
 }
 
+// Plans hold derived values as well as buffers. Those in use last until their runs end.
 void SessionState::drop_idle_buffers() {
   const std::lock_guard lock(mutex_);
   for (const auto& prepared : cache_) prepared->idle.clear();
+  std::erase_if(by_hash_, [](const auto& entry) { return entry.second->use_count() == 1; });
+  cache_.remove_if([](const auto& prepared) { return prepared.use_count() == 1; });
 }
 
 void SessionState::forget(Cache::iterator entry) {

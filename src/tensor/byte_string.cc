@@ -44,6 +44,7 @@ String::~String() {
 String& String::operator=(std::string_view text) {
   // The old memory is freed last, since the text may lie in it.
   char* old = kind_of(bytes_) == kLarge ? field<Large>(bytes_, 0).data : nullptr;
+  if (old != nullptr) refund_text(view().size());
   if (text.empty()) {
     bytes_ = {};
   } else if (text.size() <= kSmallCapacity) {
