@@ -34,6 +34,12 @@ endforeach()
 set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
+if(TAILRACE_SANITIZE)
+  file(GLOB host_sources CONFIGURE_DEPENDS host/*.cc)
+  set_source_files_properties(${host_sources} PROPERTIES COMPILE_DEFINITIONS TAILRACE_SANITIZED)
+endif()
+add_test(NAME symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/symbols.sh ${PROJECT_BINARY_DIR})
+
 add_dependencies(cli_test tailrace_cli)
 add_library(cpp_plugin MODULE capi/cpp_plugin/plugin.cc)
 add_dependencies(capi_test cpp_plugin scale_plugin tensorflow_framework)
