@@ -2,6 +2,7 @@
 
 #include "formats/message.h"
 #include "tailrace/example.pb.h"
+#include "tensor/dtypes.h"
 
 namespace tailrace {
 
