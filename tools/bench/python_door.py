@@ -70,7 +70,7 @@ def main() -> None:
     print("| | Tailrace | TensorFlow | Ratio |\n|---|---|---|---|")
     for task in rounds[_MODULES[0]][0]:
         ours, theirs = (statistics.median(each[task] for each in rounds[m]) for m in _MODULES)
-        print(f"| {task} | {ours * 1000:.3g} ms | {theirs * 1000:.4g} ms | {theirs / ours:.1f} |")
+        print(f"| {task} | {ours * 1000:.5g} ms | {theirs * 1000:.5g} ms | {theirs / ours:.1f} |")
 
 
 if __name__ == "__main__":
