@@ -59,8 +59,9 @@ package: configure
 
 # An sdist, and a wheel that bundles the libraries which the engine loads, in build/packages.
 wheel:
-	@tools/install-packages build python wheel
+	@tools/install-packages build python
 	python="$$(tools/venv wheel python/build-requirements.txt)" && rm -rf build/unbundled && \
 	  "$$python" -m build --sdist --outdir build/packages && \
 	  "$$python" -m build --wheel --no-isolation --outdir build/unbundled $(ARGS) && \
-	  "$$python" -m auditwheel repair --wheel-dir build/packages build/unbundled/*.whl
+	  PATH="$$(dirname "$$python"):$$PATH" \
+	    auditwheel repair --wheel-dir build/packages build/unbundled/*.whl

@@ -107,7 +107,7 @@ std::vector<std::string> keys_of(const Node& parser, const char* kind) {
 
 void add_features(const Node& parser, ExampleFeatures& features) {
   const auto add = [&](const char* kind, const char* types) {
-    const std::vector<std::string> keys = keys_of(parser, kind);
+    std::vector<std::string> keys = keys_of(parser, kind);
     const auto& dtypes = parser.attrs().get<std::vector<DType>>(types);
     if (keys.size() != dtypes.size()) return std::vector<std::string>();
     for (size_t i = 0; i < keys.size(); ++i) features[keys[i]] = {dtypes[i], Shape::unknown(1)};
