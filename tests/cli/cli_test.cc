@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/command.h"
 #include "formats/image.h"
 #include "formats/npy.h"

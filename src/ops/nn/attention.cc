@@ -7,6 +7,8 @@
 
 #include "simd/attention.h"
 
+#include <algorithm>
+
 #include "graph/op.h"
 #include "tensor/strided_copy.h"
 
