@@ -44,9 +44,9 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let checkouts share the cache, and the rest lets it take precompiled headers.
-  # Without COMMENTS it would reuse one whose headers differ in one, and break `#pragma once`.
+  # Without DEPEND it would reuse one whose headers differ in a comment, and break `#pragma once`.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-                                  CCACHE_COMMENTS=1 CCACHE_SLOPPINESS=pch_defines,time_macros
+                                  CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros
                                   ${CCACHE})
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endif()
