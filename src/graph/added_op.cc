@@ -208,7 +208,8 @@ void register_op(CustomOp op) {
   define_op(signature, [shapes = std::move(op.shapes)](const Site& site) {
     if (shapes) site.answer(shapes(list_of<Shape>(site.inputs(), &Fact::shape), site.op().attrs()));
   });
-  add_kernel(signature.name, {[compute](const Site& /*site*/) { return compute; }});
+  add_kernel(signature.name,
+             {[compute](const Site& /*site*/) { return AddedKernel::Compute(compute); }});
 }
 
 }  // namespace tailrace
