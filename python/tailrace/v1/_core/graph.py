@@ -98,6 +98,10 @@ class Graph:
     def _tensor(self, native: Any) -> Tensor:
         return self._operation(native.operation).outputs[native.index]
 
+    def _root(self) -> Graph:
+        """The graph around every function that this one is inside."""
+        return self if self.outer_graph is None else self.outer_graph._root()
+
     def _capture(self, tensor: Tensor) -> Tensor:
         """What stands here for a tensor that is not this graph's."""
         if isinstance(tensor, tf._core.eager.EagerTensor):

@@ -78,10 +78,7 @@ def py_func(
 
     _functions[token := f"pyfunc_{next(_numbers)}"] = function
     if not executing_eagerly():
-        graph = graph_of(inp)
-        while graph.outer_graph is not None:
-            graph = graph.outer_graph
-        graph._kept.append(function)
+        graph_of(inp)._root()._kept.append(function)
     is_list = isinstance(Tout, (list, tuple))
     with tf.name_scope(name, "PyFunc", inp) as scope:
         # A step that reads a variable holds a lock, under which the function must not run.

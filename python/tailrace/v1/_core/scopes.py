@@ -81,9 +81,8 @@ def eager_mode() -> Iterator[None]:
 @contextmanager
 def init_scope() -> Iterator[None]:
     """Leaves any function, cond, loop and control dependency, to make what exists only once."""
-    inner = graph = get_default_graph()
-    while graph.outer_graph is not None:
-        graph = graph.outer_graph
+    inner = get_default_graph()
+    graph = inner._root()
     if executing_eagerly() or (Behavior.eager and graph is DEFAULTS.implicit_graph):
         with eager_mode():
             yield

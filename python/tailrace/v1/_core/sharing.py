@@ -34,13 +34,6 @@ class _ReuseMode(enum.Enum):
 AUTO_REUSE = _ReuseMode.AUTO_REUSE
 
 
-def _root_graph() -> Graph:
-    graph = get_default_graph()
-    while graph.outer_graph is not None:
-        graph = graph.outer_graph
-    return graph
-
-
 def _first_value(name: str, initializer: Any, shape: TensorShape, dtype: Any) -> Any:
     """A value, or a function that builds one."""
     if initializer is None:
@@ -159,7 +152,9 @@ class VariableScope:
         self.partitioner = partitioner
 
     def get_collection(self, name: str) -> list[Any]:
-        return _root_graph().get_collection(name, self.name + "/" if self.name else None)
+        return (
+            get_default_graph()._root().get_collection(name, self.name + "/" if self.name else None)
+        )
 
     def trainable_variables(self) -> list[Variable]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
@@ -175,7 +170,7 @@ class VariableScope:
 
 
 def get_variable_scope() -> VariableScope:
-    thread = _root_graph()._thread
+    thread = get_default_graph()._root()._thread
     if thread.variable_scope is None:
         thread.variable_scope = VariableScope(False)
     return thread.variable_scope
@@ -322,7 +317,7 @@ class variable_scope(ContextDecorator):
         self._entered.pop().close()
 
     def _open(self, stack: ExitStack) -> VariableScope:
-        graph, outer, target = _root_graph(), get_variable_scope(), self._target
+        graph, outer, target = get_default_graph()._root(), get_variable_scope(), self._target
         thread = graph._thread
         counts = thread.scope_counts
         if isinstance(target, VariableScope):
