@@ -8,13 +8,9 @@ from typing import Any
 
 import tailrace.v1 as tf
 from tailrace.v1._core.apply import op
-from tailrace.v1._core.namespace import lazy_attributes
+from tailrace.v1._core.namespace import as_list, lazy_attributes
 
 __getattr__ = lazy_attributes(__name__)
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def _shape_list(shapes: Any) -> list[tf.TensorShape] | None:
@@ -35,9 +31,9 @@ class QueueBase:
     """With `names`, tuples go in and come out as dicts."""
 
     def __init__(self, dtypes: Any, shapes: Any, names: Any, queue_ref: tf.Tensor) -> None:
-        self.dtypes = [tf.as_dtype(dtype).base_dtype for dtype in _listed(dtypes)]
+        self.dtypes = [tf.as_dtype(dtype).base_dtype for dtype in as_list(dtypes)]
         self.shapes = _shape_list(shapes) or [tf.TensorShape(None)] * len(self.dtypes)
-        self.names = None if names is None else _listed(names)
+        self.names = None if names is None else as_list(names)
         if {len(self.shapes), len(self.names or self.dtypes)} != {len(self.dtypes)}:
             raise ValueError("A queue needs as many shapes and names as dtypes")
         self.queue_ref = queue_ref
@@ -52,7 +48,7 @@ class QueueBase:
         with tf.init_scope():
             return op(
                 op_type,
-                component_types=_listed(dtypes),
+                component_types=as_list(dtypes),
                 shapes=shapes,
                 shared_name=own_name(shared_name),
                 **attrs,
@@ -76,7 +72,7 @@ class QueueBase:
             raise ValueError("A queue takes a dict if, and only if, it has names")
         if self.names and sorted(vals) != sorted(self.names):
             raise ValueError(f"The queue has the names {self.names}, and not {list(vals)}")
-        values = [vals[key] for key in self.names] if self.names else _listed(vals)
+        values = [vals[key] for key in self.names] if self.names else as_list(vals)
         if len(values) < len(self.dtypes):
             raise ValueError(f"The queue takes {len(self.dtypes)} tensors, but got {len(values)}")
         with tf.name_scope(name, f"{self._stem}_{suffix}", [self.queue_ref]) as scope:
@@ -208,4 +204,4 @@ class PriorityQueue(QueueBase):
             "PriorityQueueV2", types, shapes, shared_name, capacity=capacity, name=name
         )
         shapes = _shape_list(shapes)
-        super().__init__([tf.int64, *_listed(types)], shapes and [(), *shapes], names, handle)
+        super().__init__([tf.int64, *as_list(types)], shapes and [(), *shapes], names, handle)

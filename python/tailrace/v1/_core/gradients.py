@@ -16,6 +16,7 @@ from tailrace.v1._core.apply import op
 from tailrace.v1._core.composite import IndexedSlices
 from tailrace.v1._core.conversion import convert_to_tensor
 from tailrace.v1._core.graph import executing_eagerly, get_default_graph
+from tailrace.v1._core.namespace import as_list
 from tailrace.v1._core.scopes import graph_of, name_scope
 from tailrace.v1._core.tensor import Operation, Tensor
 from tailrace.v1._core.variables import Variable
@@ -61,10 +62,6 @@ def no_gradient(op_type: str) -> None:
 NoGradient = NotDifferentiable = no_gradient
 
 
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
-
-
 def native_parts(gradient: Any) -> list[Any]:
     """A gradient as the engine takes it."""
     if gradient is None:
@@ -89,7 +86,7 @@ def gradients(
     """The gradient of the sum of `ys` with respect to each of `xs`, or None where none flows."""
     if executing_eagerly():
         raise RuntimeError("tf.gradients needs a graph; under eager execution use tf.GradientTape")
-    xs, ys = _as_list(xs), _as_list(ys)
+    xs, ys = as_list(xs), as_list(ys)
     graph = graph_of(ys + xs)
     graph._check_not_finalized()
     rules = _registered | graph._gradient_rules
@@ -100,7 +97,7 @@ def gradients(
 
     def apply_rule(rule_name: str, native: Any, dys: list[Any]) -> list[Any]:
         operation = graph._operation(native)
-        found = _as_list(rules[rule_name](operation, *map(graph._tensor, dys)))
+        found = as_list(rules[rule_name](operation, *map(graph._tensor, dys)))
         if len(found) != len(operation.inputs):
             raise ValueError(
                 f"'{rule_name}' gives {len(found)} gradients for {len(operation.inputs)} inputs"
@@ -112,10 +109,10 @@ def gradients(
         initial = [
             None if dy is None else natives([convert_to_tensor(dy, y.dtype)])[0]
             for y, dy in zip(
-                ys, [None] * len(ys) if grad_ys is None else _as_list(grad_ys), strict=True
+                ys, [None] * len(ys) if grad_ys is None else as_list(grad_ys), strict=True
             )
         ]
-        stops = natives(_as_list([] if stop_gradients is None else stop_gradients))
+        stops = natives(as_list([] if stop_gradients is None else stop_gradients))
         request = natives(ys), natives(xs), initial, stops
         results: list[Any] = []
         for x, parts in zip(
@@ -141,7 +138,7 @@ def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[T
         return tf.reshape(tf.stack(rows), x.shape + x.shape)
 
     with name_scope(name):
-        return list(map(hessian, _as_list(xs), gradients(ys, xs)))
+        return list(map(hessian, as_list(xs), gradients(ys, xs)))
 
 
 def _result_and_variables(f: Callable[[], Any]) -> tuple[Any, list[Variable]]:

@@ -56,3 +56,8 @@ def either(value: Any, older: Any, name: str) -> Any:
     if value is not None:
         raise ValueError(f"Cannot give `{name}` under both of its names")
     return older
+
+
+def as_list(value: Any) -> list[Any]:
+    """For an argument that may be one item or several."""
+    return list(value) if isinstance(value, (list, tuple)) else [value]

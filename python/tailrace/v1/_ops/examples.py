@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import tailrace.v1 as tf
 from tailrace.v1._core.apply import op
+from tailrace.v1._core.namespace import as_list
 
 
 class FixedLenFeature(NamedTuple):
@@ -42,10 +43,6 @@ class SparseFeature(NamedTuple):
     already_sorted: bool = False
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
-
-
 def _shape_of(key: str, feature: Any) -> tf.TensorShape:
     shape = tf.TensorShape(feature.shape)
     if not shape.is_fully_defined():
@@ -66,7 +63,7 @@ class _Columns:
             if isinstance(feature, VarLenFeature):
                 self.sparse[key] = feature.dtype
             elif isinstance(feature, SparseFeature):
-                self.sparse |= dict.fromkeys(_listed(feature.index_key), tf.int64)
+                self.sparse |= dict.fromkeys(as_list(feature.index_key), tf.int64)
                 self.sparse[feature.value_key] = feature.dtype
             elif isinstance(feature, (FixedLenFeature, FixedLenSequenceFeature)):
                 self.dense[key] = feature
@@ -113,9 +110,9 @@ class _Columns:
 
 def _assembled(feature: SparseFeature, parsed: Mapping[str, tf.SparseTensor]) -> tf.SparseTensor:
     values = parsed[feature.value_key]
-    positions = [parsed[key].values[:, None] for key in _listed(feature.index_key)]
+    positions = [parsed[key].values[:, None] for key in as_list(feature.index_key)]
     indices = tf.concat([values.indices[:, :-1], *positions], 1)
-    shape = tf.concat([values.dense_shape[:-1], tf.constant(_listed(feature.size), tf.int64)], 0)
+    shape = tf.concat([values.dense_shape[:-1], tf.constant(as_list(feature.size), tf.int64)], 0)
     if feature.already_sorted:
         return tf.SparseTensor(indices, values.values, shape)
     ordered = op("SparseReorder", indices, values.values, shape)
