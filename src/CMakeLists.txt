@@ -86,6 +86,22 @@ set_target_properties(tailrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 add_library(tailrace_npz STATIC formats/npz.cc)
 target_link_libraries(tailrace_npz PRIVATE tailrace tailrace_internal PkgConfig::Zip)
 
+# An optional part, with libraries of its own, that the engine loads on first use.
+add_custom_target(tailrace_modules)
+function(tailrace_module name)
+  add_library(tailrace_${name} MODULE ${ARGN})
+  target_link_libraries(tailrace_${name} PRIVATE tailrace tailrace_internal)
+  target_link_options(tailrace_${name} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/module.map
+                      $<$<NOT:$<BOOL:${TAILRACE_SANITIZE}>>:LINKER:--no-undefined>)
+  set_target_properties(tailrace_${name} PROPERTIES INSTALL_RPATH $ORIGIN)
+  add_dependencies(tailrace_modules tailrace_${name})
+  if(SKBUILD)
+    install(TARGETS tailrace_${name} DESTINATION tailrace/lib COMPONENT wheel)
+  else()
+    install(TARGETS tailrace_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
+endfunction()
+
 add_subdirectory(wrappers)
 add_subdirectory(capi)
 add_subdirectory(cli)
