@@ -4,7 +4,7 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure python docs demo test lint format bench oracle install package wheel
+.PHONY: all configure modules python docs demo test lint format bench oracle install package wheel
 .NOTPARALLEL:
 
 all: configure
@@ -13,6 +13,10 @@ all: configure
 configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) >/dev/null
+
+# Adds serving to the build, which leaves out what it cannot find.
+modules:
+	@tools/install-packages build modules
 
 # Adds the Python package to the build, for an environment of its own under build/.
 python:
@@ -24,11 +28,11 @@ demo: configure
 	cmake --build $(BUILD) --target tailrace_cli
 	examples/demo/run $(BUILD)
 
-test: python all
+test: modules python all
 	@tools/install-packages draw
 	ctest --preset $(PRESET)
 
-lint: all
+lint: modules all
 	@tools/install-packages lint python
 	tools/lint --build $(BUILD)
 
@@ -54,7 +58,7 @@ install: all
 
 package: configure
 	@tools/install-packages package
-	cmake --build $(BUILD) --target tailrace_cli tailrace_generate_wrappers tensorflow_framework
+	cmake --build $(BUILD) --target tailrace_cli tailrace_modules tailrace_generate_wrappers tensorflow_framework
 	tools/package $(BUILD)
 
 # An sdist, and a wheel that bundles the libraries which the engine loads, in build/packages.
@@ -64,4 +68,5 @@ wheel:
 	  "$$python" -m build --sdist --outdir build/packages && \
 	  "$$python" -m build --wheel --no-isolation --outdir build/unbundled $(ARGS) && \
 	  PATH="$$(dirname "$$python"):$$PATH" \
-	    auditwheel repair --wheel-dir build/packages build/unbundled/*.whl
+	    auditwheel repair --wheel-dir build/packages build/unbundled/*.whl \
+	    $(foreach name,grpc gpr absl cpp-httplib ssl,--exclude 'lib$(name)*')

@@ -102,6 +102,7 @@ function(tailrace_module name)
   endif()
 endfunction()
 
+add_subdirectory(server)
 add_subdirectory(wrappers)
 add_subdirectory(capi)
 add_subdirectory(cli)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "cli/serve.h"
 #include "cli/terminal.h"
 
 namespace tailrace::cli {
@@ -165,6 +166,36 @@ void add_flags(CLI::App& command, FreezeOptions& options) {
   command.add_flag("--json", options.json, "Write JSON");
 }
 
+void add_flags(CLI::App& command, ServeOptions& options) {
+  ServerOptions& server = options.server;
+  const auto add_text = [&](const char* flag, std::string& value, const char* value_name,
+                            const char* purpose) {
+    command.add_option(flag, value, purpose)->type_name(value_name);
+  };
+  const auto add_number = [&](const char* flag, auto& value, const char* purpose) {
+    return command.add_option(flag, value, purpose)->check(CLI::Range(1e-6, 2147483647.0, " "));
+  };
+  command.get_option("MODEL")->description("A model, or a folder of numbered versions of one");
+  command.remove_option(command.get_option("--signature"));
+  command.remove_option(command.get_option("--no-files"));
+  add_text("--name", server.name, "NAME", "What requests call the model. Default: its file's name");
+  add_text("--http", server.http, "[HOST:]PORT", "Default, with no --grpc: 8501");
+  add_text("--grpc", server.grpc, "[HOST:]PORT", "Default, with no --http: 8500");
+  add_text("--token-file", options.token_file, "FILE",
+           "Holds the token that clients must send. Default: $TAILRACE_TOKEN");
+  add_text("--tls-cert", server.certificate, "PEM", "The server's certificate");
+  add_text("--tls-key", server.key, "PEM", "Its key");
+  add_text("--client-ca", server.client_ca, "PEM", "Clients need a certificate that this signed");
+  command.add_flag("--open-to-anyone", server.open_to_anyone,
+                   "Listen beyond loopback with no token and no client certificates");
+  add_number("--max-request-size", server.max_request_bytes, "In bytes")->capture_default_str();
+  add_number("--max-requests", server.max_requests, "In progress at once")->capture_default_str();
+  add_number("--timeout", options.timeout, "Seconds for one run. Default: 60");
+  add_number("--batch", server.batch_rows, "Join requests into runs of up to this many rows");
+  add_number("--batch-wait", server.batch_wait_milliseconds, "Milliseconds to wait for others")
+      ->capture_default_str();
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs TensorFlow models without TensorFlow.", "tailrace");
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
@@ -231,6 +262,13 @@ int parse_and_run(int argc, char** argv) {
       ->type_name("FILE.json");
   add_run_flags(bench_command, model, checkpoint);
 
+  ServeOptions serving;
+  CLI::App& serve_command = add_command(
+      app, "serve", "Offer a model over REST and gRPC",
+      {"saved_model/ --http 8501", "versions/ --grpc 0.0.0.0:8500 --token-file token"}, model);
+  add_run_flags(serve_command, model, checkpoint);
+  add_flags(serve_command, serving);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -242,6 +280,7 @@ int parse_and_run(int argc, char** argv) {
   }
   model.options.checkpoint = checkpoint;
   if (inspect_command) return inspect(model, inspection);
+  if (serve_command) return serve(model, serving);
   model = resolved(model);
   if (label_command) return label(model, labelling);
   if (draw_command) return draw(model, drawing);
