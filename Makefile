@@ -14,7 +14,7 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) >/dev/null
 
-# Adds serving to the build, which leaves out what it cannot find.
+# Adds serving and remote Sessions to the build, which leaves out what it cannot find.
 modules:
 	@tools/install-packages build modules
 

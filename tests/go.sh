@@ -25,3 +25,15 @@ go test -count=1 -vet=off $binding/tensorflow/op $binding/tools/genop/internal
 go run ./label -model ../demo/fashion.pb -labels ../demo/labels.txt ../demo/sneaker.png |
   grep '^sneaker '
 go run ./plugin "$lib/libscale_plugin.so" | grep -xF '[3] [1.5 3 4.5]'
+
+[ -f "$lib/libtailrace_server.so" ] || exit 0
+log=$(mktemp)
+"$lib/../bin/tailrace" serve --grpc 0 >"$log" &
+server=$!
+trap 'kill $server; rm "$log"' EXIT
+until target=$(grep -o 'grpc://.*' "$log"); do
+  kill -0 $server
+  sleep 0.1
+done
+go run ./label -target "$target" -model ../demo/fashion.pb -labels ../demo/labels.txt \
+  ../demo/sneaker.png | grep '^sneaker '

@@ -10,6 +10,7 @@
 #include "tailrace/gradients.h"
 #include "tailrace/graph.h"
 #include "tailrace/model.h"
+#include "tailrace/remote.h"
 #include "tailrace/saving.h"
 #include "tailrace/session.h"
 #include "tailrace/tensor.h"

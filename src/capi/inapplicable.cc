@@ -41,10 +41,6 @@ void TFE_ContextSetServerDef(TFE_Context*, int, const void*, size_t, TF_Status* 
   refuse(status, kNoServer);
 }
 
-void TF_Reset(const TF_SessionOptions*, const char**, int, TF_Status* status) {
-  refuse(status, "sessions share no containers; close a session to free its state");
-}
-
 void TF_RegisterFilesystemPlugin(const char*, TF_Status* status) {
   refuse(status, "Tailrace reads and writes only local files, and takes no file system plugins");
 }

@@ -8,6 +8,7 @@
 #include "runtime/devices.h"
 #include "runtime/session_state.h"
 #include "runtime/trace.h"
+#include "tailrace/remote.h"
 
 using namespace tailrace;
 using namespace tailrace::capi;
@@ -28,12 +29,7 @@ const Device& device_at(const TF_DeviceList* list, int index) {
 
 Session capi::open_session(const Graph& graph, const TF_SessionOptions* options) {
   if (options == nullptr) return Session(graph);
-  if (!options->target.empty()) {
-    fail(Code::kUnimplemented,
-         "the target '{}' is remote, but sessions run only in this process; leave it empty",
-         options->target);
-  }
-  return Session(graph, options->options);
+  return remote::connect(options->target, graph, {options->options, options->isolates_state});
 }
 
 TF_SessionOptions* TF_NewSessionOptions() { return new (std::nothrow) TF_SessionOptions; }
@@ -42,6 +38,8 @@ void TF_DeleteSessionOptions(TF_SessionOptions* options) { delete options; }
 void TF_SetConfig(TF_SessionOptions* options, const void* config, size_t length,
                   TF_Status* status) {
   guarded(status, [&] {
+    options->isolates_state =
+        remote::Options::from_config_proto(bytes_of(config, length)).isolate_state;
     SessionOptions configured = SessionOptions::from_config_proto(bytes_of(config, length));
     configured.allow_files = options->options.allow_files;
     configured.limits = options->options.limits;
@@ -120,6 +118,14 @@ void TF_CloseSession(TF_Session* session, TF_Status* status) {
 void TF_DeleteSession(TF_Session* session, TF_Status* status) {
   TF_CloseSession(session, status);
   delete session;
+}
+
+void TF_Reset(const TF_SessionOptions* options, const char** containers, int num_containers,
+              TF_Status* status) {
+  guarded(status, [&] {
+    require(options != nullptr, "the options are null");
+    remote::reset(options->target, strings_of(containers, num_containers));
+  });
 }
 
 TF_DeviceList* TF_SessionListDevices(TF_Session* session, TF_Status* status) {

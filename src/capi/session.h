@@ -7,6 +7,7 @@
 struct TF_SessionOptions {
   tailrace::SessionOptions options;
   std::string target;
+  bool isolates_state = false;
 };
 
 struct TF_Session {

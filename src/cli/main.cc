@@ -175,12 +175,14 @@ void add_flags(CLI::App& command, ServeOptions& options) {
   const auto add_number = [&](const char* flag, auto& value, const char* purpose) {
     return command.add_option(flag, value, purpose)->check(CLI::Range(1e-6, 2147483647.0, " "));
   };
-  command.get_option("MODEL")->description("A model, or a folder of numbered versions of one");
+  command.get_option("MODEL")->required(false)->description(
+      "A model, or a folder of numbered versions of one. With none, it hosts remote Sessions");
   command.remove_option(command.get_option("--signature"));
   command.remove_option(command.get_option("--no-files"));
   add_text("--name", server.name, "NAME", "What requests call the model. Default: its file's name");
-  add_text("--http", server.http, "[HOST:]PORT", "Default, with no --grpc: 8501");
-  add_text("--grpc", server.grpc, "[HOST:]PORT", "Default, with no --http: 8500");
+  add_text("--http", server.http, "[HOST:]PORT", "Default, with a model and no --grpc: 8501");
+  add_text("--grpc", server.grpc, "[HOST:]PORT",
+           "Default: 2222, or with a model and no --http, 8500");
   add_text("--token-file", options.token_file, "FILE",
            "Holds the token that clients must send. Default: $TAILRACE_TOKEN");
   add_text("--tls-cert", server.certificate, "PEM", "The server's certificate");
@@ -188,9 +190,13 @@ void add_flags(CLI::App& command, ServeOptions& options) {
   add_text("--client-ca", server.client_ca, "PEM", "Clients need a certificate that this signed");
   command.add_flag("--open-to-anyone", server.open_to_anyone,
                    "Listen beyond loopback with no token and no client certificates");
+  add_text("--files", server.files, "FOLDER", "The only place where remote graphs may touch files");
   add_number("--max-request-size", server.max_request_bytes, "In bytes")->capture_default_str();
   add_number("--max-requests", server.max_requests, "In progress at once")->capture_default_str();
-  add_number("--timeout", options.timeout, "Seconds for one run. Default: 60");
+  add_number("--max-sessions", server.max_sessions, "Open at once")->capture_default_str();
+  add_number("--timeout", options.timeout, "Seconds for one run. Default: 60, or 600 in a Session");
+  add_number("--idle-timeout", server.idle_seconds, "Seconds until an unused Session is closed")
+      ->capture_default_str();
   add_number("--batch", server.batch_rows, "Join requests into runs of up to this many rows");
   add_number("--batch-wait", server.batch_wait_milliseconds, "Milliseconds to wait for others")
       ->capture_default_str();
@@ -263,9 +269,11 @@ int parse_and_run(int argc, char** argv) {
   add_run_flags(bench_command, model, checkpoint);
 
   ServeOptions serving;
-  CLI::App& serve_command = add_command(
-      app, "serve", "Offer a model over REST and gRPC",
-      {"saved_model/ --http 8501", "versions/ --grpc 0.0.0.0:8500 --token-file token"}, model);
+  CLI::App& serve_command =
+      add_command(app, "serve", "Offer a model over REST and gRPC, or host remote Sessions",
+                  {"saved_model/ --http 8501", "versions/ --grpc 0.0.0.0:8500 --token-file token",
+                   "--grpc 2222"},
+                  model);
   add_run_flags(serve_command, model, checkpoint);
   add_flags(serve_command, serving);
 

@@ -9,6 +9,9 @@
 namespace tailrace::cli {
 namespace {
 
+// As long as container managers wait before they kill.
+constexpr std::chrono::seconds kGraceOfSessions{30};
+
 void say(const std::string& line) {
   std::puts(line.c_str());
   std::fflush(stdout);
@@ -50,7 +53,8 @@ int serve(const ModelChoice& choice, const ServeOptions& flags) {
   sigwait(&endings, &received);
   pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);  // A second one ends the process at once.
   say("stopping");
-  server->stop(options.load.session.timeout + std::chrono::minutes(1));
+  server->stop(options.model.empty() ? kGraceOfSessions
+                                     : options.load.session.timeout + std::chrono::minutes(1));
   return kSuccess;
 }
 

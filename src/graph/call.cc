@@ -1,6 +1,7 @@
 #include "graph/call.h"
 
 #include "graph/bound_op.h"
+#include "graph/shared_store.h"
 #include "graph/watcher.h"
 
 namespace tailrace {
@@ -23,11 +24,16 @@ Store& Site::store() const {
 std::string Site::shared_name() const { return op_->shared_name(node_name_); }
 
 Handle Site::shared_object(FunctionRef<Handle()> make) const {
-  return store().find_or_create(op_->container(), shared_name(), make);
+  Store* own = PrivateStore::before(store());
+  const bool is_private = own != nullptr && op_->role() != Role::kVariable &&
+                          op_->shared_name("").empty() &&
+                          !op_->attrs().get_or("use_node_name_sharing", false);
+  return (is_private ? *own : store()).find_or_create(op_->container(), shared_name(), make);
 }
 
 Handle Site::own_object(FunctionRef<Handle()> make) const {
-  return store().find_or_create(kNodeStateContainer, node_name_, make);
+  Store* own = PrivateStore::before(store());
+  return (own != nullptr ? *own : store()).find_or_create(kNodeStateContainer, node_name_, make);
 }
 
 void Site::answer(const Shape& shape) const {

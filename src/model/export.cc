@@ -128,16 +128,30 @@ void add_init_op(const Graph& graph, Operation init, proto::MetaGraphDef& meta) 
       GraphState::of(graph).node_of(init).name);
 }
 
+bool has_value(const Session& session, const Variable& variable) {
+  if (SessionState::of(session).remote() != nullptr) {
+    try {
+      return static_cast<bool>(variable.eval(session));
+    } catch (const Error& error) {
+      if (error.code() != Code::kFailedPrecondition && error.code() != Code::kNotFound) throw;
+      return false;
+    }
+  }
+  const Tensor handle = handle_in(session, variable);
+  const Store::VariableLock reading(SessionState::of(session).store(), false);
+  return variable_in(handle).is_initialized();
+}
+
 NamedVariables variables_with_values(const Session& session) {
   NamedVariables variables;
-  for (const Variable& variable : all_variables(session.graph())) {
-    const Tensor handle = handle_in(session, variable);
-    const Store::VariableLock reading(SessionState::of(session).store(), false);
-    if (variable_in(handle).is_initialized()) variables.emplace(variable.name(), variable);
-  }
   // A global variable with no value is a mistake, which saving it then names.
   for (const Variable& variable : global_variables(session.graph()))
     variables.emplace(variable.name(), variable);
+  for (const Variable& variable : all_variables(session.graph())) {
+    if (!variables.contains(variable.name()) && has_value(session, variable)) {
+      variables.emplace(variable.name(), variable);
+    }
+  }
   return variables;
 }
 

@@ -91,9 +91,13 @@ NamedVariables SaverAccess::variables(const Saver& saver, const Graph& graph) {
 void write_variables(const Session& session, const NamedVariables& variables,
                      const std::string& prefix) {
   std::vector<SavedTensor> tensors;
-  for (const auto& [name, variable] : variables)
-    tensors.push_back({name, handle_in(session, variable)});
-  {
+  if (SessionState::of(session).remote() != nullptr) {
+    for (const auto& [name, variable] : variables)
+      tensors.push_back({name, variable.eval(session)});
+  } else {
+    for (const auto& [name, variable] : variables) {
+      tensors.push_back({name, handle_in(session, variable)});
+    }
     const Store::VariableLock reading(SessionState::of(session).store(), false);
     for (SavedTensor& tensor : tensors) tensor.value = snapshot(variable_in(tensor.value).read());
   }
@@ -119,6 +123,12 @@ std::string Saver::save(const Session& session, const std::string& prefix,
 void Saver::restore(const Session& session, const std::string& checkpoint) const {
   const Checkpoint saved(checkpoint);
   const FileGrant own_files(FileUse::kRead, {stem_of_checkpoint(checkpoint)});
+  if (SessionState::of(session).remote() != nullptr) {
+    for (const auto& [name, variable] : SaverAccess::variables(*this, session.graph())) {
+      variable.load(session, saved.read(name));
+    }
+    return;
+  }
   std::vector<std::pair<Tensor, Tensor>> handles_and_values;
   for (const auto& [name, variable] : SaverAccess::variables(*this, session.graph())) {
     const Checkpoint::Entry& entry = saved.entry(name);

@@ -9,11 +9,11 @@
 namespace tailrace {
 
 struct ServerOptions {
-  /// A model, or a folder of numbered versions of one.
+  /// A model, or a folder of numbered versions of one. With none, the server hosts Sessions.
   std::string model = {};
   /// What requests call the model. By default, the name of its file or folder.
   std::string name = {};
-  /// A time or memory of zero means the default.
+  /// Its `session` also limits hosted Sessions. A time or memory of zero means the default.
   LoadOptions load = {};
 
   /// HOST:PORT, or a port of 127.0.0.1. Port 0 is any free one. With neither, the usual ports.
@@ -27,13 +27,21 @@ struct ServerOptions {
   std::string client_ca = {};
   /// Allows an address beyond loopback with no token and no client certificates.
   bool open_to_anyone = false;
+  /// The only folder that hosted graphs may touch. With none, they touch no file.
+  std::string files = {};
 
   std::int64_t max_request_bytes = std::int64_t{64} << 20;
   int max_requests = 64;
+  int max_sessions = 256;
+  double idle_seconds = 3600;
 
   /// The most rows that are gathered into one run, and how long a request waits for others.
   int batch_rows = 1;
   double batch_wait_milliseconds = 2;
+
+  /// The server's place in a cluster. With no job, it stands for whichever task a graph names.
+  std::string job = {};
+  int task = 0;
 
   /// Is told, on any thread, of versions that load or fail to.
   std::function<void(const std::string&)> report = {};

@@ -168,6 +168,7 @@ Output Variable::assign_add(const Input& delta) const { return update(*this, "As
 Output Variable::assign_sub(const Input& delta) const { return update(*this, "AssignSub", delta); }
 
 Tensor Variable::eval(const Session& session) const {
+  if (SessionState::of(session).remote() != nullptr) return Session(session).run({}, {value()})[0];
   const Tensor handle = handle_in(session, *this);
   const Store::VariableLock reading(SessionState::of(session).store(), false);
   return variable_in(handle).read().clone();
@@ -177,6 +178,13 @@ void Variable::load(const Session& session, const Tensor& value) const {
   require(value.dtype() == dtype() && compatible(value.shape(), shape()),
           "the variable '{}' is {}{}, and cannot be given {}{}", name(), dtype(), shape(),
           value.dtype(), value.shape());
+  if (SessionState::of(session).remote() != nullptr) {
+    const Operation assignment = initializer();
+    require(assignment && assignment.inputs().size() == 2,
+            "the remote variable '{}' has no initializer to take a value", name());
+    Session(session).run({{assignment.inputs()[1], value}}, {}, {assignment});
+    return;
+  }
   const Tensor handle = handle_in(session, *this);
   const Store::VariableLock writing(SessionState::of(session).store(), true);
   variable_in(handle).assign(value);

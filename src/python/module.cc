@@ -4,6 +4,7 @@
 #include <google/protobuf/descriptor.pb.h>
 
 #include "python/arrays.h"
+#include "python/distributed.h"
 
 namespace tailrace::python {
 namespace {
@@ -43,6 +44,7 @@ NB_MODULE(_native, module) {
   bind_training(module);
   bind_saving(module);
   bind_input(module);
+  bind_distributed(module);
 }
 
 }  // namespace tailrace::python

@@ -9,6 +9,7 @@
 #include "runtime/trace.h"
 #include "tailrace/eager.h"
 #include "tailrace/model.h"
+#include "tailrace/remote.h"
 
 namespace tailrace::python {
 namespace {
@@ -94,14 +95,11 @@ void bind_session(nb::module_& module) {
   nb::class_<PythonSession>(module, "Session")
       .def("__init__",
            [](PythonSession* self, const Workspace& graph, const nb::bytes& config,
-              std::string_view target, bool allow_files, const NamedLimits& limits) {
-             if (!target.empty())
-               fail(Code::kUnimplemented, "a Session cannot have a remote target such as '{}'",
-                    target);
-             const SessionOptions options = restricted(
-                 SessionOptions::from_config_proto(view_of(config)), allow_files, limits);
+              const std::string& target, bool allow_files, const NamedLimits& limits) {
+             auto options = remote::Options::from_config_proto(view_of(config));
+             options.session = restricted(options.session, allow_files, limits);
              const Unlocked unlocked;
-             new (self) PythonSession(Session(graph.graph(), options));
+             new (self) PythonSession(remote::connect(target, graph.graph(), options));
            })
       .def("run", run)
       .def("run_traced", run_traced)

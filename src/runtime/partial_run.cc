@@ -2,6 +2,7 @@
 
 #include "compile/draft.h"
 #include "runtime/feeds.h"
+#include "runtime/remote.h"
 #include "runtime/session_state.h"
 
 namespace tailrace {
@@ -16,6 +17,10 @@ class PartialRunState {
         is_fetched_(request_.fetches.size()) {
     request_.is_staged = true;
     SessionState& state = SessionState::of(session_);
+    if (state.remote() != nullptr) {
+      remote_handle_ = state.remote()->begin_partial_run(request_);
+      return;
+    }
     state.as_run([&] {
       const auto lock = state.graph().lock();
       plan_ = state.plan(request_);
@@ -27,6 +32,9 @@ class PartialRunState {
   const Session& session() const { return session_; }
 
   std::vector<Tensor> run(const Values& feeds, Tensors fed, const Values& fetches) {
+    if (RemoteSession* remote = SessionState::of(session_).remote()) {
+      return remote->run({feeds, fetches}, fed, {}, remote_handle_);
+    }
     const std::lock_guard lock(mutex_);
     require(execution_ != nullptr, "the partial run has ended");
     // A mistake in the call changes nothing.
@@ -84,6 +92,7 @@ class PartialRunState {
 
   Session session_;
   Request request_;
+  std::string remote_handle_;
   Plan plan_;
   std::vector<std::vector<int>> feeds_needed_;  // By fetch.
 

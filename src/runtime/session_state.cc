@@ -4,6 +4,7 @@
 
 #include "ops/state/variable.h"
 #include "runtime/devices.h"
+#include "runtime/remote.h"
 
 namespace tailrace {
 namespace {
@@ -21,6 +22,12 @@ size_t hash_of(const SessionState::RequestView& request) {
   for (const Value& fetch : request.fetches) mix(fetch.node, fetch.index);
   for (const Node* target : request.targets) mix(target, -1);
   return hash;
+}
+
+Request owned(const SessionState::RequestView& request) {
+  return {{request.feeds.begin(), request.feeds.end()},
+          {request.fetches.begin(), request.fetches.end()},
+          {request.targets.begin(), request.targets.end()}};
 }
 
 // Threads are numbered as they first come.
@@ -88,11 +95,17 @@ class SessionState::Lease {
   SessionState& session_;
 };
 
-SessionState::SessionState(const Graph& graph, const SessionOptions& options)
+SessionState::SessionState(const Graph& graph, const SessionOptions& options, Borrowed borrowed)
     : graph_(graph),
       options_(options),
-      devices_(list_devices(options)),
-      pool_(ThreadPool::shared(options.threads)) {
+      remote_(std::move(borrowed.remote)),
+      devices_(remote_ ? remote_->devices() : list_devices(options)),
+      pool_(ThreadPool::shared(options.threads)),
+      allowance_(borrowed.allowance
+                     ? std::move(borrowed.allowance)
+                     : std::make_shared<Allowance>(options.limits, options.allow_files,
+                                                   [this] { drop_idle_buffers(); })),
+      shared_store_(std::move(borrowed.store)) {
   const auto lock = this->graph().lock();
   this->graph().removal_observers[this] = [this](const auto& removed) { forget(removed); };
 }
@@ -100,6 +113,17 @@ SessionState::SessionState(const Graph& graph, const SessionOptions& options)
 SessionState::~SessionState() {
   const auto lock = graph().lock();
   graph().removal_observers.erase(this);
+}
+
+Session SessionState::open(const Graph& graph, const SessionOptions& options, Borrowed borrowed) {
+  Session session(graph, options);
+  session.state_ = std::make_shared<SessionState>(graph, options, std::move(borrowed));
+  return session;
+}
+
+Store& SessionState::store() {
+  if (remote_) fail(Code::kUnimplemented, "this needs a session in this process, not a remote one");
+  return store_;
 }
 
 void SessionState::check_open() const {
@@ -165,9 +189,7 @@ std::shared_ptr<SessionState::Prepared> SessionState::prepare(const RequestView&
   if (const std::lock_guard lock(mutex_); auto known = find_prepared(request, hash)) return known;
 
   auto prepared = std::make_shared<Prepared>();
-  prepared->request = {{request.feeds.begin(), request.feeds.end()},
-                       {request.fetches.begin(), request.fetches.end()},
-                       {request.targets.begin(), request.targets.end()}};
+  prepared->request = owned(request);
   prepared->hash = hash;
   prepared->reshaped_variables = VariableState::reshapings();
   prepared->plan = plan(prepared->request);
@@ -204,7 +226,7 @@ void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor
   // Under a limit on memory, idle buffers stay where drop_idle_buffers finds them.
   const bool has_lane = options_.limits.memory_bytes == 0 && own.try_enter();
   const std::unique_ptr<Lane, decltype(leave)> lane(has_lane ? &own : nullptr, leave);
-  const Allowance::Scope allowed(allowance_);
+  const Allowance::Scope allowed(*allowance_);
   const auto follow = [&](Execution& execution) {
     const ThreadPool::Scope scope(pool_.get());
     execution.run(fed, results, limit);
@@ -212,6 +234,12 @@ void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor
   if (lane && is_ready(*lane, request)) {
     check_feeds(request.feeds, fed);
     follow(*lane->execution);
+    return;
+  }
+
+  if (remote_) {
+    check_feeds(request.feeds, fed);
+    std::ranges::move(remote_->run(owned(request), fed, options, ""), results.begin());
     return;
   }
 
@@ -231,7 +259,7 @@ void SessionState::run(const RequestView& request, Tensors fed, std::span<Tensor
 
 void SessionState::as_run(FunctionRef<void()> work) {
   const Lease lease(*this);
-  const Allowance::Scope allowed(allowance_);
+  const Allowance::Scope allowed(*allowance_);
   const ThreadPool::Scope scope(pool_.get());
   work();
 }
@@ -263,6 +291,7 @@ Deadline SessionState::deadline(const RunOptions& options) const {
 }
 
 void SessionState::close() {
+  if (remote_) remote_->close();
   std::unique_lock lock(mutex_);
   is_closed_ = true;
   store_.notify();
@@ -278,7 +307,7 @@ void SessionState::close() {
   by_hash_.clear();
   cache_.clear();
   functions_.clear();
-  store_.clear();
+  own_store_.clear();
   pool_.reset();
 }
 

@@ -14,6 +14,8 @@
 
 namespace tailrace {
 
+class RemoteSession;
+
 /// What stands behind a Session. Thread-safe.
 class SessionState {
  public:
@@ -24,14 +26,26 @@ class SessionState {
     std::span<Node* const> targets;
   };
 
-  SessionState(const Graph& graph, const SessionOptions& options);
+  /// What a session has in place of its own: a server's session that does its runs, or on a server,
+  /// the store and the allowance that all sessions share.
+  struct Borrowed {
+    std::shared_ptr<RemoteSession> remote;
+    std::shared_ptr<Store> store;
+    std::shared_ptr<Allowance> allowance;
+  };
+
+  SessionState(const Graph& graph, const SessionOptions& options, Borrowed borrowed = {});
   SessionState(const SessionState&) = delete;
   SessionState& operator=(const SessionState&) = delete;
   ~SessionState();
 
+  static Session open(const Graph& graph, const SessionOptions& options, Borrowed borrowed);
   static SessionState& of(const Session& session) { return *session.state_; }
   GraphState& graph() const { return GraphState::of(graph_); }
-  Store& store() { return store_; }
+  /// Null for a session in this process.
+  RemoteSession* remote() const { return remote_.get(); }
+  /// Throws UNIMPLEMENTED for a remote session.
+  Store& store();
   const std::vector<Device>& devices() const { return devices_; }
 
   /// `fed` and `results` have one tensor for each feed and each fetch.
@@ -48,6 +62,8 @@ class SessionState {
   std::unique_ptr<Execution> new_execution(const Plan& plan);
   Deadline deadline(const RunOptions& options) const;
 
+  /// Frees the memory that is kept only to make later runs quick.
+  void drop_idle_buffers();
   void close();
   /// Throws CANCELLED once it is closed.
   void check_open() const;
@@ -82,16 +98,18 @@ class SessionState {
 
   std::shared_ptr<Prepared> find_prepared(const RequestView& request, size_t hash);
   std::shared_ptr<Prepared> prepare(const RequestView& request, size_t hash);
-  void drop_idle_buffers();
   void forget(Cache::iterator entry);
   void forget(const std::vector<Node*>& removed);
 
   Graph graph_;
   SessionOptions options_;
+  std::shared_ptr<RemoteSession> remote_;
   std::vector<Device> devices_;
   std::shared_ptr<ThreadPool> pool_;
-  Allowance allowance_{options_.limits, options_.allow_files, [this] { drop_idle_buffers(); }};
-  Store store_;
+  std::shared_ptr<Allowance> allowance_;
+  std::shared_ptr<Store> shared_store_;
+  Store own_store_;
+  Store& store_ = shared_store_ ? *shared_store_ : own_store_;
   DerivedValues derived_{store_};
   FunctionHost functions_{graph(), store_, derived_, options_.optimize};
   std::atomic<bool> is_closed_{false};

@@ -27,12 +27,17 @@ struct Sessions : Client {
   tailrace::TemporaryFolder folder;
 };
 
-TEST_F(Sessions, ARemoteTargetIsUnimplemented) {
+TEST_F(Sessions, ATargetIsLocalOrAnAddress) {
   const Owned<TF_SessionOptions, TF_DeleteSessionOptions> options(TF_NewSessionOptions());
-  TF_SetTarget(options.get(), "grpc://localhost:1");
+  TF_SetTarget(options.get(), "local");
+  TF_Session* local = TF_NewSession(graph.get(), options.get(), status);
+  EXPECT_NE(local, nullptr);
+  TF_DeleteSession(local, status);
+
+  TF_SetTarget(options.get(), "no port");
   TF_SetConfig(options.get(), "", 0, status);
   EXPECT_EQ(TF_NewSession(graph.get(), options.get(), status), nullptr);
-  EXPECT_TRUE(failed(TF_UNIMPLEMENTED, "grpc://localhost:1"));
+  EXPECT_NE(TF_GetCode(status), TF_OK);
 }
 
 TEST_F(Sessions, ATraceNamesTheKernels) {

@@ -19,6 +19,7 @@ _PUBLIC_HEADERS = {
     "graph": "graph",
     "custom_op": "graph",
     "session": "runtime",
+    "remote": "runtime",
     "eager": "runtime",
 }
 _C_HEADERS = ("stdbool.h", "stddef.h", "stdint.h", "stdlib.h", "string.h")

@@ -22,10 +22,11 @@ var (
 	outputName = flag.String("output", "probabilities", "the operation that gives the scores")
 	mean       = flag.Float64("mean", 0, "is subtracted from each pixel")
 	std        = flag.Float64("std", 1, "divides each pixel after that")
+	target     = flag.String("target", "", "a server to run the model on, such as grpc://127.0.0.1:2222")
 )
 
-func run(graph *tf.Graph, input tf.Output, value *tf.Tensor, output tf.Output) (*tf.Tensor, error) {
-	session, err := tf.NewSession(graph, nil)
+func run(target string, graph *tf.Graph, input tf.Output, value *tf.Tensor, output tf.Output) (*tf.Tensor, error) {
+	session, err := tf.NewSession(graph, &tf.SessionOptions{Target: target})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func prepare(file string, shape tf.Shape) (*tf.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run(graph, name, value, scaled)
+	return run("", graph, name, value, scaled)
 }
 
 func label(file string) error {
@@ -82,7 +83,7 @@ func label(file string) error {
 	if err != nil {
 		return err
 	}
-	result, err := run(graph, input.Output(0), picture, output.Output(0))
+	result, err := run(*target, graph, input.Output(0), picture, output.Output(0))
 	if err != nil {
 		return err
 	}

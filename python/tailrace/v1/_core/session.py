@@ -86,6 +86,11 @@ class Session:
         self._closed = True
         self._native.close()
 
+    @staticmethod
+    def reset(target: str, containers: Any = None, config: Any = None) -> None:
+        """Closes a server's sessions, and frees the state in `containers` or the default one."""
+        _native.reset(target, list(containers or ()))
+
     @contextmanager
     def as_default(self) -> Iterator[Session]:
         stack = DEFAULTS.sessions

@@ -47,6 +47,7 @@ __getattr__ = lazy_attributes(
             "linear_cosine_decay natural_exp_decay noisy_linear_cosine_decay piecewise_constant "
             "piecewise_constant_decay=piecewise_constant polynomial_decay"
         ),
+        "train._server": "ClusterSpec Server replica_device_setter",
         "train._step": "create_global_step get_global_step get_or_create_global_step global_step",
         "train._supervisor": "Supervisor",
         "train.queue_runner": "QueueRunner add_queue_runner start_queue_runners",
