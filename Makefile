@@ -14,7 +14,7 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) >/dev/null
 
-# Adds serving and remote Sessions to the build, which leaves out what it cannot find.
+# Adds serving, remote Sessions and clusters to the build, which leaves out what it cannot find.
 modules:
 	@tools/install-packages build modules
 
@@ -69,4 +69,4 @@ wheel:
 	  "$$python" -m build --wheel --no-isolation --outdir build/unbundled $(ARGS) && \
 	  PATH="$$(dirname "$$python"):$$PATH" \
 	    auditwheel repair --wheel-dir build/packages build/unbundled/*.whl \
-	    $(foreach name,grpc gpr absl cpp-httplib ssl,--exclude 'lib$(name)*')
+	    $(foreach name,grpc gpr absl cpp-httplib ssl mpi,--exclude 'lib$(name)*')

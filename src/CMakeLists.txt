@@ -103,6 +103,7 @@ function(tailrace_module name)
 endfunction()
 
 add_subdirectory(server)
+add_subdirectory(mpi)
 add_subdirectory(wrappers)
 add_subdirectory(capi)
 add_subdirectory(cli)

@@ -7,7 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)
   find_package(tailrace REQUIRED)
 endif()
 
-foreach(example run_model train_fashion)
+foreach(example run_model train_cluster train_fashion)
   add_executable(${example} ${example}.cc)
   target_link_libraries(${example} PRIVATE tailrace::tailrace $<TARGET_NAME_IF_EXISTS:tailrace_wrappers>)
 endforeach()

@@ -3,6 +3,7 @@
 // The whole C++ API but for tailrace/ops.h, which is large.
 
 #include "tailrace/building.h"
+#include "tailrace/cluster.h"
 #include "tailrace/control_flow.h"
 #include "tailrace/custom_op.h"
 #include "tailrace/eager.h"

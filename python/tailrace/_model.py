@@ -41,9 +41,10 @@ class Signature(NamedTuple):
 class Model:
     """What `load` gives. Any number of threads may call it at once."""
 
-    def __init__(self, native: Any, path: str) -> None:
+    def __init__(self, native: Any, path: str, options: dict[str, Any]) -> None:
         self._native = native
         self._path = path
+        self._options = options
 
     @functools.cached_property
     def signatures(self) -> dict[str, Signature]:
@@ -87,9 +88,41 @@ class Model:
         """Writes a SavedModel, with the variables as they now are."""
         self._native.save(folder)
 
+    def __getstate__(self) -> tuple[str, dict[str, Any], dict[str, bytes]]:
+        """A pickle holds the files that `save` writes, so it opens on any machine."""
+        import tempfile
+        from pathlib import Path
+
+        with tempfile.TemporaryDirectory() as parent:
+            self.save(folder := Path(parent, "model"))
+            paths = [path for path in folder.rglob("*") if path.is_file()]
+            files = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+        return self._path, self._options, files
+
+    def __setstate__(self, state: tuple[str, dict[str, Any], dict[str, bytes]]) -> None:
+        import tempfile
+        import weakref
+        from pathlib import Path
+
+        self._path, self._options, files = state
+        # Assets may be read, and the model saved again, for as long as it lives.
+        folder = tempfile.mkdtemp(prefix="tailrace-")
+        weakref.finalize(self, _remove_folder, folder, os.getpid())
+        for name, contents in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(contents)
+        self._native = load(folder, **self._options)._native
+
     def __repr__(self) -> str:
         lines = "".join(f"\n  {name}{signature}" for name, signature in self.signatures.items())
         return f"<tailrace.Model {self._path!r}{lines}>"
+
+
+def _remove_folder(folder: str, owner: int) -> None:
+    import shutil
+
+    if os.getpid() == owner:  # The child of a fork leaves it to its parent.
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def load(
@@ -108,5 +141,7 @@ def load(
     "memory_bytes", "image_values", "call_depth" and "rank".
     """
     chosen = [tags] if isinstance(tags, str) else list(tags)
-    native = _native.Model(path, chosen, checkpoint, threads, allow_files, dict(limits or {}))
-    return Model(native, os.fspath(path))
+    limits = dict(limits or {})
+    native = _native.Model(path, chosen, checkpoint, threads, allow_files, limits)
+    options = {"tags": chosen, "threads": threads, "allow_files": allow_files, "limits": limits}
+    return Model(native, os.fspath(path), options)

@@ -2,6 +2,7 @@
 
 #include "model/server.h"
 #include "python/workspace.h"
+#include "tailrace/cluster.h"
 #include "tailrace/remote.h"
 
 namespace tailrace::python {
@@ -35,6 +36,23 @@ void start(PythonServer* self, const nb::bytes& config, const nb::kwargs& settin
   new (self) PythonServer(options);
 }
 
+// Each is (values,) or (values, indices, dense_shape).
+using Gradients = std::vector<std::vector<Output>>;
+
+Gradients average(Workspace& graph, Gradients all, int64_t bucket_bytes) {
+  std::vector<SparseGradient> gradients;
+  for (std::vector<Output> parts : all) {
+    parts.resize(3);
+    gradients.push_back({parts[0], parts[1], parts[2]});
+  }
+  gradients = graph.build([&] { return cluster::average_gradients(gradients, {bucket_bytes}); });
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i][0] = gradients[i].values;
+    if (gradients[i].indices) all[i][1] = gradients[i].indices;
+  }
+  return all;
+}
+
 }  // namespace
 
 void bind_distributed(nb::module_& module) {
@@ -42,6 +60,12 @@ void bind_distributed(nb::module_& module) {
       .def("__init__", start)
       .def("url", [](const PythonServer& self) { return self.server->urls()[0]; });
   module.def("reset", remote::reset, nb::call_guard<Unlocked>());
+  module.def("rank", cluster::rank, nb::call_guard<Unlocked>());
+  module.def("size", cluster::size, nb::call_guard<Unlocked>());
+  module.def("average", average);
+  module.def("broadcast", [](Workspace& graph, const std::vector<Variable>& variables) {
+    return graph.build([&] { return cluster::broadcast(variables); });
+  });
 }
 
 }  // namespace tailrace::python
