@@ -7,15 +7,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from servers import needs
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
-    page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if BLOCK.search(page.read_text())
+    pytest.param(page, id=page.name, marks=needs("server") if page.name == "remote.md" else ())
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if BLOCK.search(page.read_text())
 ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_the_snippets_run(page, tmp_path):
     shutil.copytree(ROOT / "examples/demo", tmp_path, dirs_exist_ok=True)
     source = "\n".join(BLOCK.findall(page.read_text()))
