@@ -110,6 +110,35 @@ class Parser {
     }
   }
 
+  // A shape, tensor or function is given as its message in protobuf's text format.
+  Attr message(std::string_view field) {
+    take("");
+    return attr_from_text(fmt::format("{} {}", field, take_prefix(rest_.find(';'))));
+  }
+
+  // Stands above its callers, or Clang 19 leaves it undefined.
+  template <class T>
+  T literal() {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return quoted();
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return word() == "true";
+    } else if constexpr (std::is_same_v<T, DType>) {
+      return parse_dtype(word());
+    } else if constexpr (std::is_same_v<T, Shape>) {
+      // Spares every Placeholder the start-up of protobuf's text parser.
+      return take("{unknown_rank: true}") ? Shape::unknown() : message("shape").as<T>();
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      const std::string_view digits = word();
+      T number{};
+      const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+      require(error == std::errc() && end == digits.end(), "'{}' is not a number", digits);
+      return number;
+    } else {
+      return message(std::is_same_v<T, Tensor> ? "tensor" : "func").template as<T>();
+    }
+  }
+
   AttrRule rule() {
     AttrRule attr;
     attr.name = word();
@@ -146,34 +175,6 @@ class Parser {
       if (next == "\\") next = take_prefix(1) == "n" ? "\n" : "\t";
     }
     return text;
-  }
-
-  // A shape, tensor or function is given as its message in protobuf's text format.
-  Attr message(std::string_view field) {
-    take("");
-    return attr_from_text(fmt::format("{} {}", field, take_prefix(rest_.find(';'))));
-  }
-
-  template <class T>
-  T literal() {
-    if constexpr (std::is_same_v<T, std::string>) {
-      return quoted();
-    } else if constexpr (std::is_same_v<T, bool>) {
-      return word() == "true";
-    } else if constexpr (std::is_same_v<T, DType>) {
-      return parse_dtype(word());
-    } else if constexpr (std::is_same_v<T, Shape>) {
-      // Spares every Placeholder the start-up of protobuf's text parser.
-      return take("{unknown_rank: true}") ? Shape::unknown() : message("shape").as<T>();
-    } else if constexpr (std::is_arithmetic_v<T>) {
-      const std::string_view digits = word();
-      T number{};
-      const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-      require(error == std::errc() && end == digits.end(), "'{}' is not a number", digits);
-      return number;
-    } else {
-      return message(std::is_same_v<T, Tensor> ? "tensor" : "func").template as<T>();
-    }
   }
 
   std::string_view rest_;

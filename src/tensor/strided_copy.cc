@@ -69,27 +69,31 @@ void fill_rows(const char* from, char* to, Axis rows, Axis columns) {
 
 // Four-byte elements, contiguous along the rows' axis in `from` and along the columns' in `to`.
 void transpose_tile(const char* from, char* to, Axis rows, Axis columns) {
-  using Quad = uint32_t __attribute__((vector_size(16), aligned(1), may_alias));
+  using Quad = uint32_t __attribute__((vector_size(16)));
+  const auto load = [](const char* place) {
+    Quad quad;
+    std::memcpy(&quad, place, sizeof quad);
+    return quad;
+  };
+  const auto store = [](char* place, Quad quad) { std::memcpy(place, &quad, sizeof quad); };
   const int64_t whole_rows = rows.count - (rows.count % 4);
   const int64_t whole_columns = columns.count - (columns.count % 4);
   for (int64_t i = 0; i < whole_rows; i += 4) {
     for (int64_t j = 0; j < whole_columns; j += 4) {
       const char* in = from + (i * 4) + (j * columns.from);
       char* out = to + (i * rows.to) + (j * 4);
-      const Quad a = *reinterpret_cast<const Quad*>(in);
-      const Quad b = *reinterpret_cast<const Quad*>(in + columns.from);
-      const Quad c = *reinterpret_cast<const Quad*>(in + (2 * columns.from));
-      const Quad d = *reinterpret_cast<const Quad*>(in + (3 * columns.from));
+      const Quad a = load(in);
+      const Quad b = load(in + columns.from);
+      const Quad c = load(in + (2 * columns.from));
+      const Quad d = load(in + (3 * columns.from));
       const Quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
       const Quad ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
       const Quad cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
       const Quad cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-      *reinterpret_cast<Quad*>(out) = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
-      *reinterpret_cast<Quad*>(out + rows.to) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
-      *reinterpret_cast<Quad*>(out + (2 * rows.to)) =
-          __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
-      *reinterpret_cast<Quad*>(out + (3 * rows.to)) =
-          __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+      store(out, __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
+      store(out + rows.to, __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
+      store(out + (2 * rows.to), __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
+      store(out + (3 * rows.to), __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
     }
   }
   if (whole_columns < columns.count) {

@@ -59,7 +59,8 @@ void sample(const std::vector<Tensor>& parameters, int64_t distribution, Philox&
     deviation = -deviation;
   }
   int rejections = 0;
-  for (int64_t done = 0; done < count;) {
+  int64_t done = 0;
+  while (done < count) {
     propose<T>((low - mean) / deviation, (high - mean) / deviation, generator,
                [&](T z, bool is_accepted) {
                  rejections = is_accepted ? 0 : rejections + 1;
