@@ -53,7 +53,11 @@ void add_run_flags(CLI::App& command, ModelChoice& model, std::string& checkpoin
       .add_option_function<NamedLimits>(
           "--limit",
           [&](const NamedLimits& limits) {
-            for (const auto& [name, value] : limits) set_limit(session.limits, name, value);
+            try {
+              for (const auto& [name, value] : limits) set_limit(session.limits, name, value);
+            } catch (const Error& error) {
+              throw CLI::ValidationError("--limit", error.what());
+            }
           },
           "memory_bytes, image_values, call_depth or rank (repeatable)")
       ->type_name("NAME=N")
