@@ -139,6 +139,19 @@ void GraphState::note_gradient(const std::string& function, const std::string& g
 }
 
 void GraphState::export_to(proto::GraphDef& message) const {
+  // Before the constants are copied, which would take long and double their memory.
+  size_t constant_bytes = 0;
+  for (const auto& node : nodes_) {
+    if (node->type() != "Const" || node->op->defect()) continue;
+    const auto& value = node->op->attrs().get<Tensor>("value");
+    if (is_plain(value.dtype())) constant_bytes += value.bytes().size();
+  }
+  if (constant_bytes > std::numeric_limits<int32_t>::max()) {
+    fail(Code::kResourceExhausted,
+         "the graph's constants take {} bytes, which is past protobuf's limit of 2 GB; keep large "
+         "values in variables, which checkpoints hold, or feed them",
+         constant_bytes);
+  }
   export_remainder_to(message);
   for (const auto& node : nodes_) export_node(*node, *message.add_node());
   proto::FunctionDefLibrary& library = *message.mutable_library();

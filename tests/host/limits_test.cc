@@ -7,6 +7,7 @@
 #include "base/allowance.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
+#include "tailrace/control_flow.h"
 #include "tailrace/saving.h"
 #include "tensor/tensors.h"
 
@@ -137,6 +138,30 @@ TEST_F(Guarded, MemoryIsCountedWhileItIsInUse) {
   held = session.run({}, {six});
   session = Session(graph);
   EXPECT_EQ(held[0].data<float>()[0], 1);
+}
+
+TEST(WorkingMemory, MeetsTheLimitInTheEngineAlone) {
+  const Tensor bytes(kInt8, {kMegabyte});
+  const Allowance allowance({.memory_bytes = kMegabyte}, true);
+  const Allowance::Scope allowed(allowance);
+  EXPECT_TRUE(fails(Code::kResourceExhausted, "memory_bytes", [&] { to_ints(bytes); }));
+  EXPECT_EQ(std::vector<char>(size_t{2} * kMegabyte).back(), 0);
+}
+
+TEST_F(Guarded, StateAndTextCountAsMemory) {
+  limit({.memory_bytes = int64_t{10} * kMegabyte});
+  const Output queue =
+      build("FIFOQueueV2", {}, {{"component_types", std::vector{kFloat32}}}).output();
+  const Operation enqueue = build("QueueEnqueueV2", {queue, std::vector{megabytes(4)}});
+  run(enqueue);
+  EXPECT_TRUE(fails(Code::kResourceExhausted, "memory_bytes", [&] {
+    for (int i = 0; i < 2; ++i) run(enqueue);
+  }));
+
+  const Outputs doubled =
+      while_loop([](const Outputs&) { return to_output(true); },
+                 [](const Outputs& text) { return Outputs{text[0] + text[0]}; }, {"ab"});
+  EXPECT_TRUE(refuses(Code::kResourceExhausted, "memory_bytes", doubled[0].operation));
 }
 
 TEST_F(Guarded, NoOpTouchesFilesUnlessAllowed) {

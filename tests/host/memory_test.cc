@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "host/process.h"
+#include "support/errors.h"
 #include "support/sketch.h"
 #include "support/temporary_folder.h"
 #include "tailrace/saving.h"
@@ -124,6 +125,26 @@ TEST_F(Memory, ALargeVariableIsSavedAndRestored) {
   const Session restored(graph);
   Saver().restore(restored, folder / "large");
   EXPECT_TRUE(identical(v.eval(restored), value));
+}
+
+// But for the full size, the constants share their elements, so the graph is past 2 GB in 32 MB.
+TEST_F(Memory, AGraphPastTwoGigabytesRunsButIsNotExported) {
+  const TemporaryFolder folder;
+  const Tensor part = counting_bytes(32 * kMegabyte);
+  Output sum = to_output(0);
+  for (int i = 0; i < 65; ++i) {
+    const Output constant = graph.constant(sized(0, 1) == 1 ? part.clone() : part);
+    const Output last = build("GatherV2", {constant, part.size() - 1, 0}).output();
+    sum = sum + build("Cast", {last}, {{"DstT", kInt32}}).output();
+  }
+  EXPECT_EQ(session.run({}, {sum})[0].item<int32_t>(), 65 * 7);
+  EXPECT_TRUE(fails(Code::kResourceExhausted, "variables", [&] { graph.to_graph_def(); }));
+  EXPECT_TRUE(
+      fails(Code::kResourceExhausted, "2 GB", [&] { export_meta_graph(graph, folder / "m"); }));
+  EXPECT_TRUE(fails(Code::kResourceExhausted, "2 GB", [&] {
+    export_saved_model(session, folder / "model", {{"sum", {{}, {{"sum", sum}}}}});
+  }));
+  EXPECT_TRUE(folder.names().empty());
 }
 
 }  // namespace
