@@ -214,6 +214,8 @@ def data_format(g: Gen) -> None:
 @generates("Reverse ReverseV2")
 def reverse(g: Gen) -> None:
     x = g.tensor()
+    if g.name == "Reverse" and x.shape[:1] == (0,):
+        g.known("TensorFlow refuses to reverse no rows, though ReverseV2 does it")
     g.op(x, g.bools([x.ndim]) if g.name == "Reverse" else g.axes(x.ndim))
 
 

@@ -124,7 +124,10 @@ def list_parts(g: Gen) -> None:
         lists.call("Concat", lists.call("Split", whole, lists.hint(), lengths))
     elif g.name == "TensorListConcat":
         handle = lists.call("FromTensor", lists.batch(size), lists.hint())
-        lists.call("Concat", handle, element_shape=lists.vague_shape())
+        shape = lists.vague_shape()
+        if shape is None:
+            g.known("TensorFlow wants the rank stated, even where the list's elements show it")
+        lists.call("Concat", handle, element_shape=shape)
     else:
         lists.call("ConcatV2", lists.some(size), lists.hint(), [lists.shape[0]] * size)
 
