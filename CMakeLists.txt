@@ -4,6 +4,7 @@ project(tailrace VERSION 0.1.0 LANGUAGES C CXX
 
 option(TAILRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAILRACE_WERROR "Treat warnings as errors" OFF)
+option(TAILRACE_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 set(TAILRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(TAILRACE_PYTHON "" CACHE FILEPATH "A Python with nanobind and NumPy, to build the package for")
 

@@ -4,7 +4,8 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure modules python docs demo test lint format bench oracle install package wheel
+.PHONY: all configure modules python docs demo test asan tsan lint format bench oracle fuzz
+.PHONY: install package wheel
 .NOTPARALLEL:
 
 all: configure
@@ -32,6 +33,12 @@ test: modules python all
 	@tools/install-packages draw
 	ctest --preset $(PRESET)
 
+asan tsan:
+	@tools/install-packages build draw sanitize
+	cmake --preset $@ --log-level=WARNING >/dev/null
+	cmake --build --preset $@
+	ctest --preset $@
+
 lint: modules all
 	@tools/install-packages lint python
 	tools/lint --build $(BUILD)
@@ -52,6 +59,13 @@ oracle: all
 	python="$${ORACLE_PYTHON:-$$(tools/venv oracle tools/oracle/requirements.txt)}" && \
 	  "$$python" -m tools.oracle --library $(BUILD)/lib/libtensorflow.so.2 --signatures && \
 	  "$$python" -m tools.oracle --library $(BUILD)/lib/libtensorflow.so.2 $(ARGS)
+
+# ARGS is the seconds for each target, and then perhaps their names.
+fuzz:
+	@tools/install-packages build sanitize
+	cmake --preset asan --log-level=WARNING >/dev/null
+	cmake --build --preset asan --target fuzzer
+	tools/fuzz build/asan $(or $(ARGS),300)
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"

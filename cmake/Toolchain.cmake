@@ -19,7 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # asks for more, and the code that only builds graphs asks for less. Sanitizers multiply the time
 # that optimising takes.
 if(TAILRACE_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-Og")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 else()
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
   set(TAILRACE_COLD $<$<CONFIG:Release>:-Os>)
@@ -32,13 +32,27 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fwrapv -fno-math-errno
                     -ffp-contract=off -fno-semantic-interposition -ffunction-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+# From version 18 Clang names some templates otherwise than GCC, and misses those in libfmt.so.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
+  add_compile_options(-fclang-abi-compat=17)
+endif()
 if(TAILRACE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TAILRACE_SANITIZE)
-  add_compile_options(-fsanitize=${TAILRACE_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+  # UBSan goes on after a report, unless UBSAN_OPTIONS says not to, as the test preset's does.
+  add_compile_options(-fsanitize=${TAILRACE_SANITIZE} -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${TAILRACE_SANITIZE})
+  # These two need RTTI and sanitized code in the libraries that call back into ours.
+  add_compile_options(-fno-sanitize=vptr $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+endif()
+if(TAILRACE_SANITIZE MATCHES address)
+  # ASan cannot see an index that is past a vector's size but within its capacity.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+if(TAILRACE_FUZZ)
+  # Tracing every comparison makes a kernel's loops many times slower.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
 endif()
 
 find_program(CCACHE ccache)
@@ -48,7 +62,8 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
                                   CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros
                                   ${CCACHE})
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>
+                      "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
 include(CheckLinkerFlag)

@@ -30,8 +30,19 @@ tailrace_layer(compile)
 tailrace_layer(runtime tailrace_messages)
 tailrace_layer(model tailrace_messages PkgConfig::RE2)
 
+if(TAILRACE_SANITIZE)
+  # Every instruction set runs the same source, and takes as long to compile.
+  target_compile_definitions(tailrace_simd PRIVATE "HWY_BROKEN_TARGETS=(HWY_SSE4|HWY_AVX3)")
+endif()
 if(TAILRACE_SANITIZE MATCHES address)
   target_compile_definitions(tailrace_tensor PRIVATE TAILRACE_ADDRESS_SANITIZER)
+endif()
+if(TAILRACE_FUZZ)
+  # Every input goes through these, so here optimising is worth its time.
+  foreach(layer base simd tensor formats graph compile runtime)
+    target_compile_options(tailrace_${layer} PRIVATE -O1)
+  endforeach()
+  target_compile_options(tailrace_formats PRIVATE -fsanitize-coverage=trace-cmp)
 endif()
 
 file(READ ops/declared.txt declared)
@@ -42,6 +53,9 @@ set_source_files_properties(ops/families.cc PROPERTIES INCLUDE_DIRECTORIES
 
 # GCC cannot use a precompiled header with other options than it was made with.
 function(compile_with options)
+  if(NOT options)
+    return()
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}"
                               SKIP_PRECOMPILE_HEADERS ON)
@@ -102,8 +116,11 @@ function(tailrace_module name)
   endif()
 endfunction()
 
-add_subdirectory(server)
-add_subdirectory(mpi)
+# A sanitizer cannot follow the threads and locks of gRPC or MPI unless they are built with it too.
+if(NOT TAILRACE_SANITIZE)
+  add_subdirectory(server)
+  add_subdirectory(mpi)
+endif()
 add_subdirectory(wrappers)
 add_subdirectory(capi)
 add_subdirectory(cli)

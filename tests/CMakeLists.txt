@@ -3,14 +3,15 @@
 find_package(GTest REQUIRED)
 
 file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM folders support)
+list(REMOVE_ITEM folders support fuzz)
 
 # Unoptimised tests compile several times faster, and they share one precompiled header.
 add_library(tailrace_testing INTERFACE)
 target_include_directories(tailrace_testing INTERFACE .)
 target_link_libraries(tailrace_testing INTERFACE tailrace_npz tailrace tailrace_internal tailrace_messages
                       GTest::gtest_main)
-target_compile_options(tailrace_testing INTERFACE -O0)
+target_compile_options(tailrace_testing INTERFACE -O0
+                       $<$<BOOL:${TAILRACE_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
 function(tailrace_test name)
   add_executable(${name}_test ${ARGN})
   target_link_libraries(${name}_test PRIVATE tailrace_testing)
@@ -31,7 +32,25 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
-set_source_files_properties(ops/cases_test.cc PROPERTIES COMPILE_DEFINITIONS
+add_library(fuzz_targets OBJECT fuzz/formats.cc fuzz/models.cc fuzz/ops.cc fuzz/targets.cc
+            ops/parse.cc ops/trial.cc)
+target_link_libraries(fuzz_targets PRIVATE tailrace_testing PUBLIC ZLIB::ZLIB)
+tailrace_test(fuzz fuzz/fuzz_test.cc)
+target_link_libraries(fuzz_test PRIVATE fuzz_targets)
+# Every build compiles the driver, so that it is linted and cannot rot.
+add_library(fuzz_driver OBJECT fuzz/driver/main.cc)
+target_link_libraries(fuzz_driver PRIVATE tailrace_testing)
+if(TAILRACE_FUZZ)
+  # Making an input must not take longer than running it.
+  set_source_files_properties(fuzz/models.cc fuzz/ops.cc ops/parse.cc ops/trial.cc PROPERTIES
+                              COMPILE_OPTIONS "-O1;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_driver fuzz_targets tailrace_npz tailrace
+                        tailrace_messages fmt::fmt)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
+set_source_files_properties(ops/cases_test.cc fuzz/targets.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 if(TAILRACE_SANITIZE)
