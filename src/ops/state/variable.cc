@@ -35,8 +35,9 @@ Tensor& VariableState::update() {
 }
 
 void VariableState::assign(Tensor value) {
-  require(value.dtype() == dtype_, "{} holds {}, and cannot be assigned {}", describe(), dtype_,
-          value.dtype());
+  if (value.dtype() != dtype_) {
+    invalid("{} holds {}, and cannot be assigned {}", describe(), dtype_, value.dtype());
+  }
   if (!was_reshaped_ && !compatible(value.shape(), declared_shape_)) {
     was_reshaped_ = true;
     ++reshaped_variables;
