@@ -73,4 +73,15 @@ void add_filter_gradient(const Window& window, const FilterShape& shape, const f
                          const float* output_gradient, std::int64_t first_row, std::int64_t end_row,
                          float* result);
 
+/// The blocks of 4x4 outputs that F(4x4, 3x3) covers a window with,
+std::int64_t winograd_patches(const Window& window);
+/// and how many of them the next function takes at a time.
+inline constexpr std::int64_t kPatchesInBlock = 64;
+
+/// As add_filter_gradient, for a filter that suits kWinograd4, over at least one of those patches.
+/// The image needs no padding.
+void add_winograd_filter_gradient(const Window& window, const FilterShape& shape,
+                                  const float* image, const float* output_gradient,
+                                  std::int64_t first_patch, std::int64_t end_patch, float* result);
+
 }  // namespace tailrace::simd

@@ -11,7 +11,10 @@
 #include <array>
 #include <numbers>
 
+#include "base/arithmetic.h"
+#include "simd/scratch.h"
 #include "simd/vector-inl.h"
+#include "simd/window.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tailrace::simd::HWY_NAMESPACE {
@@ -44,6 +47,8 @@ struct Winograd4 {
   static constexpr float kP = kQ / 2;
   static constexpr float kPP = 0.5F;
   static constexpr float kQQ = 2;
+  static constexpr float kPScale = 1 / (2 * kPP * (kPP - kQQ));
+  static constexpr float kQScale = 1 / (2 * kQQ * (kQQ - kPP));
 
   /// a + factor b
   static HWY_INLINE Vec plus(Vec a, float factor, Vec b) {
@@ -64,8 +69,8 @@ struct Winograd4 {
   }
 
   static HWY_INLINE Vecs<kIn> filter(const Vec* g) {
-    const Vec p_scale = splat(1 / (2 * kPP * (kPP - kQQ)));
-    const Vec q_scale = splat(1 / (2 * kQQ * (kQQ - kPP)));
+    const Vec p_scale = splat(kPScale);
+    const Vec q_scale = splat(kQScale);
     const Vec p_even = plus(g[0], kPP, g[2]);
     const Vec q_even = plus(g[0], kQQ, g[2]);
     return {g[0],
@@ -83,6 +88,29 @@ struct Winograd4 {
     const Vec q_odd = (m[3] - m[4]) * splat(kQ);
     return {m[0] + p_even + q_even, p_odd + q_odd, plus(p_even * splat(kPP), kQQ, q_even),
             plus(plus(m[5], kPP, p_odd), kQQ, q_odd)};
+  }
+
+  // The transposes of those two, through which a gradient goes back.
+
+  static HWY_INLINE Vecs<kIn> output_transposed(const Vec* y) {
+    const Vec p_even = plus(y[0], kPP, y[2]);
+    const Vec p_odd = plus(y[1], kPP, y[3]);
+    const Vec q_even = plus(y[0], kQQ, y[2]);
+    const Vec q_odd = plus(y[1], kQQ, y[3]);
+    return {y[0],
+            plus(p_even, kP, p_odd),
+            plus(p_even, -kP, p_odd),
+            plus(q_even, kQ, q_odd),
+            plus(q_even, -kQ, q_odd),
+            y[3]};
+  }
+
+  static HWY_INLINE Vecs<3> filter_transposed(const Vec* u) {
+    const Vec p_even = (u[1] + u[2]) * splat(kPScale);
+    const Vec q_even = (u[3] + u[4]) * splat(kQScale);
+    return {u[0] + p_even + q_even,
+            plus((u[1] - u[2]) * splat(kP * kPScale), kQ * kQScale, u[3] - u[4]),
+            plus(plus(u[5], kPP, p_even), kQQ, q_even)};
   }
 };
 
@@ -106,6 +134,49 @@ HWY_INLINE void transform_square(const Get& get, const Put& put) {
     TAILRACE_UNROLL
     for (int x = 0; x < kTo; ++x) put(result[x], y, x);
   }
+}
+
+/// An odd number of cache lines, so that the positions of a patch do not compete for a cache set.
+inline int64_t staggered(int64_t floats) {
+  return checked_mul(ceil_div(floats, kFloatsPerCacheLine) | 1, kFloatsPerCacheLine);
+}
+
+/// A patch's first output pixel.
+struct Place {
+  int64_t image;
+  int64_t y;
+  int64_t x;
+};
+
+template <class F>
+Place place_of(const Window& window, int64_t patch) {
+  const int64_t across = ceil_div(window.width.output, F::kOut);
+  const int64_t down = ceil_div(window.height.output, F::kOut);
+  return {patch / across / down, patch / across % down * F::kOut, patch % across * F::kOut};
+}
+
+template <class F>
+HWY_NOINLINE void transform_input(const Window& window, int64_t channels, const float* image,
+                                  Place place, const float* zeros, float* to,
+                                  int64_t position_stride) {
+  const WindowAxis& height = window.height;
+  const WindowAxis& width = window.width;
+  const float* pixels[F::kIn][F::kIn];
+  for (int i = 0; i < F::kIn; ++i) {
+    const int64_t y = place.y + i - height.pad_before;
+    const int64_t row = ((place.image * height.input) + y) * width.input;
+    for (int j = 0; j < F::kIn; ++j) {
+      const int64_t x = place.x + j - width.pad_before;
+      const bool inside = y >= 0 && y < height.input && x >= 0 && x < width.input;
+      pixels[i][j] = inside ? image + ((row + x) * channels) : zeros;
+    }
+  }
+  for_each_vector(channels, [&](int64_t c, auto access) TAILRACE_LAMBDA {
+    transform_square<F::kIn, F::kIn, F::input>(
+        [&](int y, int x) TAILRACE_LAMBDA { return access.get(pixels[y][x] + c); },
+        [&](Vec v, int y, int x)
+            TAILRACE_LAMBDA { store(v, to + (((y * F::kIn) + x) * position_stride) + c); });
+  });
 }
 
 }  // namespace tailrace::simd::HWY_NAMESPACE

@@ -27,11 +27,6 @@ constexpr int64_t kCachedWeights = 160'000;
 constexpr int64_t kFewPatches = 3 * kTileRows;
 constexpr int64_t kManyPatches = 9 * kTileRows;
 
-/// An odd number of cache lines, so that the positions of a patch do not compete for a cache set.
-int64_t staggered(int64_t floats) {
-  return checked_mul(ceil_div(floats, kFloatsPerCacheLine) | 1, kFloatsPerCacheLine);
-}
-
 /// From the weights of one position to the next.
 int64_t weights_stride(const FilterShape& shape) {
   return staggered(packed_matrix_size(shape.inputs, shape.outputs));
@@ -45,44 +40,6 @@ struct Layer {
   const OutputImage& output;
   const Epilogue& epilogue;
 };
-
-/// A patch's first output pixel.
-struct Place {
-  int64_t image;
-  int64_t y;
-  int64_t x;
-};
-
-template <class F>
-Place place_of(const Window& window, int64_t patch) {
-  const int64_t across = ceil_div(window.width.output, F::kOut);
-  const int64_t down = ceil_div(window.height.output, F::kOut);
-  return {patch / across / down, patch / across % down * F::kOut, patch % across * F::kOut};
-}
-
-template <class F>
-HWY_NOINLINE void transform_input(const Layer& layer, Place place, const float* zeros, float* to,
-                                  int64_t position_stride) {
-  const WindowAxis& height = layer.window.height;
-  const WindowAxis& width = layer.window.width;
-  const int64_t channels = layer.shape.inputs;
-  const float* pixels[F::kIn][F::kIn];
-  for (int i = 0; i < F::kIn; ++i) {
-    const int64_t y = place.y + i - height.pad_before;
-    const int64_t row = ((place.image * height.input) + y) * width.input;
-    for (int j = 0; j < F::kIn; ++j) {
-      const int64_t x = place.x + j - width.pad_before;
-      const bool inside = y >= 0 && y < height.input && x >= 0 && x < width.input;
-      pixels[i][j] = inside ? layer.image + ((row + x) * channels) : zeros;
-    }
-  }
-  for_each_vector(channels, [&](int64_t c, auto access) TAILRACE_LAMBDA {
-    transform_square<F::kIn, F::kIn, F::input>(
-        [&](int y, int x) TAILRACE_LAMBDA { return access.get(pixels[y][x] + c); },
-        [&](Vec v, int y, int x)
-            TAILRACE_LAMBDA { store(v, to + (((y * F::kIn) + x) * position_stride) + c); });
-  });
-}
 
 template <class F>
 HWY_NOINLINE void transform_output(const Layer& layer, Place place, Range columns,
@@ -167,7 +124,8 @@ void convolve_patches(const Layer& layer, Range patches, Range columns) {
   Place places[kManyPatches];
   for (int64_t i = 0; i < patches.size(); ++i) {
     places[i] = place_of<F>(layer.window, patches.begin + i);
-    transform_input<F>(layer, places[i], zeros, a.data + (i * depth), a.position_stride);
+    transform_input<F>(layer.window, layer.shape.inputs, layer.image, places[i], zeros,
+                       a.data + (i * depth), a.position_stride);
   }
   for (int64_t j = columns.begin; j < columns.end; j += band) {
     const Range these{j, std::min(j + band, columns.end)};

@@ -116,6 +116,31 @@ TEST(Convolution, GradientsAreItsAdjoints) {
   }
 }
 
+// The first is cut into partial sums, and the second's filter is too large for that.
+TEST(Convolution, ManyPatchesGiveTheSameFilterGradientOnAnyThreads) {
+  ThreadPool pool(3);
+  const Attrs attrs{{"strides", Ints(4, 1)}, {"padding", "SAME"}};
+  const auto values = [](const Shape& shape) {
+    return evaluate("StatelessRandomNormal",
+                    {from_ints(shape.dims()), from_ints(Ints{shape[3], 1})});
+  };
+  for (const auto& [image, outputs] :
+       {std::pair{Shape{5, 30, 27, 17}, 21}, {Shape{2, 15, 16, 180}, 170}}) {
+    const Tensor x = values(image);
+    const Tensor dy = values(with_dim(image, 3, outputs));
+    const auto gradient = [&,
+                           sizes = from_ints(Ints{3, 3, image[3], outputs}, kInt32)](DType dtype) {
+      return evaluate("Conv2DBackpropFilter", {x.cast(dtype), sizes, dy.cast(dtype)}, attrs);
+    };
+    const Tensor alone = gradient(kFloat32);
+    const ThreadPool::Scope threads(&pool);
+    EXPECT_TRUE(identical(alone, gradient(kFloat32)));
+    const Tensor exact = gradient(kFloat64);
+    const Tensor error = evaluate("Sub", {alone.cast(kFloat64), exact});
+    EXPECT_LE(std::sqrt(dot(error, error)), 1e-5 * std::sqrt(dot(exact, exact)));
+  }
+}
+
 TEST(Window, AnAttributeThatTheOpLacksIsIgnored) {
   const Attrs attrs{{"ksizes", Ints{1, 2, 2, 1}},
                     {"strides", Ints(4, 1)},

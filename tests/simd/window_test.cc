@@ -166,6 +166,21 @@ TEST(Convolution, AnExpansionAndItsDepthwiseFilter) {
   }
 }
 
+Doubles filter_gradient_plus_one(const Window& window, const FilterShape& shape,
+                                 const Floats& image, const Floats& dy) {
+  Doubles expected(shape.height * shape.width * shape.inputs * shape.outputs, 1);
+  for (int64_t pixel = 0; pixel < output_pixels(window); ++pixel) {
+    for (const Tap& tap : taps_of(window, pixel)) {
+      for (int64_t i = 0; i < shape.inputs * shape.outputs; ++i) {
+        expected[(tap.index * shape.inputs * shape.outputs) + i] +=
+            double{image[(tap.pixel * shape.inputs) + (i / shape.outputs)]} *
+            dy[(pixel * shape.outputs) + (i % shape.outputs)];
+      }
+    }
+  }
+  return expected;
+}
+
 TEST(Convolution, FilterGradient) {
   Random random;
   for (int trial = 0; trial < 12; ++trial) {
@@ -180,21 +195,36 @@ TEST(Convolution, FilterGradient) {
                             random.between(1, 70)};
     const Floats image = random.floats(input_pixels(window) * shape.inputs);
     const Floats dy = random.floats(output_pixels(window) * shape.outputs);
-    Doubles expected(shape.height * shape.width * shape.inputs * shape.outputs, 1);
-    for (int64_t pixel = 0; pixel < output_pixels(window); ++pixel) {
-      for (const Tap& tap : taps_of(window, pixel)) {
-        for (int64_t i = 0; i < shape.inputs * shape.outputs; ++i) {
-          expected[(tap.index * shape.inputs * shape.outputs) + i] +=
-              double{image[(tap.pixel * shape.inputs) + (i / shape.outputs)]} *
-              dy[(pixel * shape.outputs) + (i % shape.outputs)];
-        }
-      }
-    }
+    const Doubles expected = filter_gradient_plus_one(window, shape, image, dy);
     expect_twin(expected, {.absolute = 1e-4}, [&] {
       Floats sums(expected.size(), 1);
       add_filter_gradient(window, shape, image.data(), dy.data(), 0, 1, sums.data());
       add_filter_gradient(window, shape, image.data(), dy.data(), 1, 2 * window.height.output,
                           sums.data());
+      return sums;
+    });
+  }
+}
+
+TEST(Convolution, WinogradFilterGradient) {
+  Random random;
+  for (int trial = 0; trial < 8; ++trial) {
+    const auto axis = [&] {
+      const int64_t input = random.between(5, 30);
+      const int64_t before = random.between(0, 2);
+      return axis_of(input, 3, 1, 1, before, random.between(0, 2));
+    };
+    const Window window{3, axis(), axis()};
+    const FilterShape shape{3, 3, random.between(1, 20), random.between(1, 40)};
+    const Floats image = random.floats(input_pixels(window) * shape.inputs);
+    const Floats dy = random.floats(output_pixels(window) * shape.outputs);
+    expect_twin(filter_gradient_plus_one(window, shape, image, dy), {.absolute = 3e-4}, [&] {
+      Floats sums(9 * shape.inputs * shape.outputs, 1);
+      for (const auto [first, end] :
+           {std::array<int64_t, 2>{0, 1}, {1, winograd_patches(window)}}) {
+        add_winograd_filter_gradient(window, shape, image.data(), dy.data(), first, end,
+                                     sums.data());
+      }
       return sums;
     });
   }

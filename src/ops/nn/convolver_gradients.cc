@@ -187,6 +187,33 @@ void direct_filter_gradient(Call& c, const Convolution& convolution, const float
       });
 }
 
+// The transforms need patches that are mostly inside the image, and enough of them to pay for the
+// last one, of the filter.
+bool suits_winograd_gradient(const Convolution& convolution) {
+  constexpr int64_t kFewestPixelsInPatch = 8;
+  const Window& window = convolution.window;
+  if (!window.is_planar()) return false;
+  const int64_t patches = winograd_patches(window.planar());
+  return best_filter_form(convolution.filter_shape(), convolution.has_unit_steps()) ==
+             simd::FilterForm::kWinograd4 &&
+         patches >= simd::kPatchesInBlock / 2 &&
+         window.output_pixels() >= kFewestPixelsInPatch * patches;
+}
+
+void winograd_filter_gradient(Call& c, const Convolution& convolution, const float* image,
+                              const float* dy, Tensor& result) {
+  constexpr int64_t kShare = 2 * simd::kPatchesInBlock;
+  const simd::Window window = convolution.window.planar();
+  const int64_t patches = winograd_patches(window);
+  const int64_t shares = ceil_div(patches, kShare);
+  sum_in_parts<float>(
+      c, shares, kShare * result.size() / 4, result, [&](int64_t begin, int64_t end, float* sums) {
+        c.check_interrupt();
+        add_winograd_filter_gradient(window, convolution.filter_shape(), image, dy,
+                                     patches * begin / shares, patches * end / shares, sums);
+      });
+}
+
 }  // namespace
 
 void image_gradient(Call& c, const Convolution& convolution, const Tensor& filter,
@@ -228,6 +255,9 @@ void filter_gradient(Call& c, const Convolution& convolution, const Tensor& imag
                                           output_gradient.data<float>(), row, sums);
           }
         });
+  } else if (image.dtype() == kFloat32 && suits_winograd_gradient(convolution)) {
+    winograd_filter_gradient(c, convolution, image.data<float>(), output_gradient.data<float>(),
+                             result);
   } else if (image.dtype() == kFloat32 && suits_direct_gradient(convolution)) {
     direct_filter_gradient(c, convolution, image.data<float>(), output_gradient.data<float>(),
                            result);
