@@ -2,6 +2,7 @@
 
 #include "tailrace/session.h"
 
+#include "base/heap.h"
 #include "formats/message.h"
 #include "runtime/devices.h"
 #include "runtime/feeds.h"
@@ -41,7 +42,10 @@ std::vector<Tensor> Session::run(const Feeds& feeds, const std::vector<Output>& 
   return results;
 }
 
-void Session::close() { state_->close(); }
+void Session::close() {
+  state_->close();
+  trim_heap();
+}
 
 Graph Session::graph() const { return state_->graph().handle(); }
 

@@ -8,6 +8,7 @@
 
 #include "base/allowance.h"
 #include "base/arithmetic.h"
+#include "base/heap.h"
 #include "tensor/fence.h"
 #include "tensor/shapes.h"
 
@@ -100,6 +101,7 @@ void detail::destroy(Counted* counted) noexcept {
     is_busy = false;
     return;
   }
+  note_freed(storage->bytes_);
   free_block(storage);
 }
 

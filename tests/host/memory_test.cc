@@ -39,7 +39,7 @@ struct Memory : testing::Test {
 TEST_F(Memory, IsGivenBackWhenAModelIsClosed) {
   const TemporaryFolder folder;
   Output y = x;
-  for (int layer = 0; layer < sized(5, 100); ++layer) {
+  for (int layer = 0; layer < sized(30, 100); ++layer) {
     y = build("MatMul", {y, get_variable(fmt::format("w{}", layer), Shape{512, 512})}).output();
   }
   session.run({}, {}, {global_variables_initializer(graph)});
@@ -79,11 +79,12 @@ TEST_F(Memory, IsFlatOverChangingShapes) {
 }
 
 TEST_F(Memory, IsFlatOverChangingFetches) {
-  std::vector<Output> all(20);
+  // No fetch is there twice, so every cached plan takes the same room.
+  std::vector<Output> all(80);
   for (Output& each : all) each = x + to_output(1.0) * 2.0;
   expect_flat(sized(3000, 100'000), [&](int64_t i) {
-    session.run({{x, Tensor::scalar(1.F)}},
-                {all[i % 20], all[i / 20 % 20], all[i / 400 % 20], all[i / 8000 % 20]});
+    session.run({{x, Tensor::scalar(1.F)}}, {all[i % 20], all[20 + (i / 20 % 20)],
+                                             all[40 + (i / 400 % 20)], all[60 + (i / 8000 % 20)]});
   });
 }
 
