@@ -122,11 +122,16 @@ def tenfold(library: CLibrary, workloads: Path, networks: Sequence[str], rounds:
     return table(["Ten times the work", "Latency", "First result", "Peak memory"], rows)
 
 
-def changing_batch(library: CLibrary, folder: Path, rounds: int) -> float:
-    """The time of batches of 1 and 2 by turns, over that of the same calls in two groups."""
-    workload = Workload.load(folder)
-    session = CSession(library, folder, workload)
-    one, two = workload, _batch(workload, 2)
+def _shorter(workload: Workload) -> Workload:
+    return replace(workload, feeds={name: x[:, 1:].copy() for name, x in workload.feeds.items()})
+
+
+def changing_shape(
+    library: CLibrary, folder: Path, change: Callable[[Workload], Workload], rounds: int
+) -> float:
+    """The time of calls of two shapes by turns, over that of the same calls in two groups."""
+    one = Workload.load(folder)
+    session, two = CSession(library, folder, one), change(one)
 
     def time(*calls: Workload) -> float:
         session.time(1, calls[-1])
@@ -156,9 +161,14 @@ def report(library: CLibrary, folders: list[Path], rounds: int) -> str:
     large = [n for n in ("mobilenet_v2", "inception_v1", "resnet50", "bert_6x384") if n in named]
     rows = [
         [f"`{name}`: a batch size that changes on every call, over fixed ones",
-         f"{changing_batch(library, named[name], rounds):.2f}"]
+         f"{changing_shape(library, named[name], lambda one: _batch(one, 2), rounds):.2f}"]
         for name in large
     ]  # fmt: skip
+    if "lstm_loop" in named:
+        ratio = changing_shape(library, named["lstm_loop"], _shorter, rounds)
+        rows.append(
+            ["`lstm_loop`: a length that changes on every call, over fixed ones", f"{ratio:.2f}"]
+        )
     if "small_mlp" in named:
         ratio = two_callers(library, named["small_mlp"], rounds)
         rows.append(
