@@ -146,11 +146,20 @@ double within_reach(double q) {
   return q;
 }
 
+// At a pole, Eigen casts the order to an integer to see if it is even, as all larger ones are.
+double castable(double order, double at) {
+  return at <= 0 && at == std::floor(at) ? std::min(order, 0x1p62) : order;
+}
+
 struct Zeta : Binary<Zeta, kFloat64, kSeriesCycles> {
   static constexpr auto signature = "Zeta(x: T, q: T) -> (z: T); T: type in [float32, float64]";
   static constexpr auto limits = "The second input must be -10000 or more.";
 
-  static double apply(double x, double q) { return special::zeta(x, within_reach(q)); }
+  static double apply(double x, double q) {
+    // Where even the first term underflows, Eigen multiplies zero by infinity.
+    if (x > 1 && q > 1 && std::pow(q, -x) == 0) return 0;
+    return special::zeta(castable(x, q), within_reach(q));
+  }
   static Value by_y(Backprop& b) { return b.dy() * -b.x() * op("Zeta", {b.x() + 1, b.x(1)}); }
 };
 
@@ -159,7 +168,9 @@ struct Polygamma : Binary<Polygamma, kFloat64, kSeriesCycles> {
       "Polygamma(a: T, x: T) -> (z: T); T: type in [float32, float64]";
   static constexpr auto limits = Zeta::limits;
 
-  static double apply(double n, double x) { return special::polygamma(n, within_reach(x)); }
+  static double apply(double n, double x) {
+    return special::polygamma(castable(n, x), within_reach(x));
+  }
   static Value by_y(Backprop& b) { return b.dy() * op("Polygamma", {b.x() + 1, b.x(1)}); }
 };
 
