@@ -32,10 +32,6 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fwrapv -fno-math-errno
                     -ffp-contract=off -fno-semantic-interposition -ffunction-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
-# From version 18 Clang names some templates otherwise than GCC, and misses those in libfmt.so.
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
-  add_compile_options(-fclang-abi-compat=17)
-endif()
 if(TAILRACE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -16,6 +16,14 @@ add_library(tailrace_internal INTERFACE)
 target_include_directories(tailrace_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tailrace_internal INTERFACE fmt::fmt)
 
+# Unoptimised, so that what it instantiates is not inlined away. Only Clang's objects draw on it.
+add_library(tailrace_fmt STATIC fmt_for_clang.cc)
+target_compile_options(tailrace_fmt PRIVATE -O0)
+target_link_libraries(tailrace_fmt PRIVATE fmt::fmt)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  target_link_libraries(tailrace_internal INTERFACE tailrace_fmt)
+endif()
+
 add_subdirectory(proto)
 
 tailrace_layer(base Threads::Threads)

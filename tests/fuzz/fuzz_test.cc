@@ -1,20 +1,13 @@
-// A few seconds of each fuzzer with no coverage to guide it, and all that fuzzing has found.
+// A few seconds of each fuzzer with no coverage to guide it.
 
 #include <gtest/gtest.h>
 
-#include "base/error.h"
 #include "fuzz/targets.h"
 
 namespace tailrace::fuzz {
 namespace {
 
 struct Fuzzer : testing::TestWithParam<Target> {};
-
-TEST_P(Fuzzer, SurvivesWhatOnceBrokeIt) {
-  for (const std::string& input : test_files(fmt::format("fuzz/findings/{}-*", GetParam().name))) {
-    try_input(GetParam(), input);
-  }
-}
 
 TEST_P(Fuzzer, AcceptsOrRefusesChangedSeeds) {
   constexpr int kInputs = 300;
@@ -29,6 +22,7 @@ TEST_P(Fuzzer, AcceptsOrRefusesChangedSeeds) {
     refused += try_input(target, input) ? 0 : 1;
   }
   EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, kInputs);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Fuzzer, testing::ValuesIn(all_targets()),

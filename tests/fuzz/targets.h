@@ -1,6 +1,6 @@
 #pragma once
 
-// What libFuzzer drives (driver/main.cc) and what the seeded test replays. A target may throw an
+// What libFuzzer drives (driver/main.cc) and what the seeded test runs. A target may throw an
 // Error; anything else that it does, such as crashing, hanging or throwing another type, is a bug.
 
 #include <random>
