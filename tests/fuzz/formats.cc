@@ -75,7 +75,21 @@ void read_all(const std::string& path) {
   for (const auto& [name, entry] : checkpoint.entries()) checkpoint.read(name);
 }
 
-void run_v1(std::string_view input) { read_all(scratch_file("v1", table_of(input))); }
+// An input is one of two shards, and is tried in the place of each.
+void run_v1(std::string_view input) {
+  static const Inputs kShards = test_files("data/formats/v1-*");
+  scratch_file("v1-0", table_of(input));
+  const auto read_beside = [](const std::string& shard) {
+    std::string pattern = scratch_file("v1-1", shard);
+    pattern.back() = '?';
+    read_all(pattern);
+  };
+  try {
+    read_beside(kShards[0]);
+  } catch (const Error&) {
+    read_beside(kShards[1]);
+  }
+}
 
 // What is not an index is tried as the data behind one.
 void run_v2(std::string_view input) {
