@@ -1,5 +1,6 @@
 #include "tailrace/cluster.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/module.h"
@@ -29,12 +30,37 @@ const Place& place() {
   return kPlace;
 }
 
-}  // namespace
+// Builds collectives that run in the order of their making. A plan's own order depends on what is
+// fetched, which may differ from rank to rank.
+class Chain {
+ public:
+  Output add(std::string_view type, const Output& input) {
+    return append(type, input, input.operation.graph()).output();
+  }
+  Operation add(std::string_view type, const std::vector<Output>& inputs) {
+    return append(type, inputs, inputs[0].operation.graph());
+  }
 
-int rank() { return place().rank; }
-int size() { return place().size; }
+ private:
+  Operation append(std::string_view type, const Input& input, const Graph& graph) {
+    // Names would not do as ids, since they shift when one rank builds something extra.
+    if (last_.empty()) {
+      const auto is_collective = [](const Operation& each) {
+        return each.type().starts_with("Mpi");
+      };
+      next_id_ = std::ranges::count_if(graph.operations(), is_collective);
+    }
+    const ControlDependencies after(last_);
+    last_ = {build(type, {input}, {{"id", next_id_++}})};
+    return last_[0];
+  }
 
-std::vector<Output> average(const std::vector<Output>& tensors, const AverageOptions& options) {
+  std::vector<Operation> last_;  // None at first.
+  int64_t next_id_ = 0;
+};
+
+std::vector<Output> average_in(Chain& chain, const std::vector<Output>& tensors,
+                               const AverageOptions& options) {
   struct Bucket {
     std::vector<size_t> members;
     int64_t bytes = 0;
@@ -44,7 +70,7 @@ std::vector<Output> average(const std::vector<Output>& tensors, const AverageOpt
     if (bucket.members.empty() || size() == 1) return;
     std::vector<Output> inputs;
     for (const size_t member : bucket.members) inputs.push_back(tensors[member]);
-    const Operation fused = build("MpiAverage", {Input(inputs)});
+    const Operation fused = chain.add("MpiAverage", inputs);
     for (int i = 0; i < fused.num_outputs(); ++i) means[bucket.members[i]] = fused.output(i);
   };
   std::map<DType, Bucket> open;
@@ -65,16 +91,27 @@ std::vector<Output> average(const std::vector<Output>& tensors, const AverageOpt
   return means;
 }
 
+}  // namespace
+
+int rank() { return place().rank; }
+int size() { return place().size; }
+
+std::vector<Output> average(const std::vector<Output>& tensors, const AverageOptions& options) {
+  Chain chain;
+  return average_in(chain, tensors, options);
+}
+
 std::vector<SparseGradient> average_gradients(std::vector<SparseGradient> gradients,
                                               const AverageOptions& options) {
+  Chain chain;
   std::vector<Output> dense;
   for (SparseGradient& each : gradients) {
     if (each && !each.indices) dense.push_back(each.values);
     if (!each.indices || size() == 1) continue;
-    each.values = build("MpiGather", {each.values / size()}).output();
-    each.indices = build("MpiGather", {each.indices}).output();
+    each.values = chain.add("MpiGather", each.values / size());
+    each.indices = chain.add("MpiGather", each.indices);
   }
-  dense = average(dense, options);
+  dense = average_in(chain, dense, options);
   auto mean = dense.begin();
   for (SparseGradient& each : gradients) {
     if (each && !each.indices) each.values = *mean++;
@@ -85,9 +122,11 @@ std::vector<SparseGradient> average_gradients(std::vector<SparseGradient> gradie
 Operation broadcast(const std::vector<Variable>& variables) {
   require(!variables.empty(), "there are no variables to broadcast");
   const GraphScope scope(variables[0].graph());
+  Chain chain;
   std::vector<Operation> assignments;
   for (const Variable& variable : size() > 1 ? variables : std::vector<Variable>()) {
-    assignments.push_back(variable.assign(build("MpiBroadcast", {variable})).operation);
+    assignments.push_back(
+        variable.assign(chain.add("MpiBroadcast", to_output(variable))).operation);
   }
   return group(assignments, "broadcast");
 }

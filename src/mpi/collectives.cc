@@ -1,7 +1,8 @@
-// The ops that all ranks run together. A plan's order follows from the graph alone, so ranks that
-// run the same graph meet at the same op, and need no negotiation.
+// The ops that all ranks run together. They do not negotiate an order: each checks that all ranks
+// have come to the same node, which its attribute `id` names.
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <climits>
 #include <cstdlib>
@@ -19,6 +20,7 @@ using Inputs = std::vector<Tensor>;
 // MPI is called by one thread at a time.
 std::mutex turn;
 int ranks = 1;
+pid_t joined_process = 0;
 
 void check(int status) {
   if (status == MPI_SUCCESS) return;
@@ -33,17 +35,32 @@ int as_count(int64_t count) {
   return static_cast<int>(count);
 }
 
+constexpr std::string_view kLeave = "leave";
+
+struct Meeting {
+  bool is_agreed;
+  bool has_leaver;
+};
+
+Meeting meet(std::string_view purpose) {
+  const uint64_t digest = std::hash<std::string_view>()(purpose);
+  std::array<uint64_t, 3> any = {digest, ~digest, purpose == kLeave ? 1U : 0U};
+  check(MPI_Allreduce(MPI_IN_PLACE, any.data(), any.size(), MPI_UINT64_T, MPI_BOR, MPI_COMM_WORLD));
+  return {.is_agreed = (any[0] & any[1]) == 0, .has_leaver = any[2] != 0};
+}
+
 // Ranks that disagree would otherwise hang, or mix unrelated values. All of them throw.
-void check_ranks_agree(const std::string& purpose) {
-  const uint64_t digest = std::hash<std::string>()(purpose);
-  std::array<uint64_t, 2> either = {digest, ~digest};
-  check(MPI_Allreduce(MPI_IN_PLACE, either.data(), 2, MPI_UINT64_T, MPI_BOR, MPI_COMM_WORLD));
-  if ((either[0] & either[1]) != 0) {
-    fail(Code::kFailedPrecondition, "the ranks are out of step: this one is to {}", purpose);
+void check_ranks_agree(const std::string& task, const Attrs& attrs) {
+  const std::string purpose =
+      fmt::format("{} in collective {} of its graph", task, attrs.at("id").as<int64_t>());
+  const Meeting meeting = meet(purpose);
+  if (!meeting.is_agreed) {
+    fail(Code::kFailedPrecondition, "the ranks are out of step: {}this one is to {}",
+         meeting.has_leaver ? "another has exited, and " : "", purpose);
   }
 }
 
-Inputs average(const Inputs& inputs, const Attrs& /*attrs*/) {
+Inputs average(const Inputs& inputs, const Attrs& attrs) {
   const DType dtype = inputs[0].dtype();
   const DType wide = dtype == kFloat64 ? kFloat64 : kFloat32;
   std::string purpose = fmt::format("average {}", dtype);
@@ -53,7 +70,7 @@ Inputs average(const Inputs& inputs, const Attrs& /*attrs*/) {
     count += input.size();
   }
   const std::lock_guard lock(turn);
-  check_ranks_agree(purpose);
+  check_ranks_agree(purpose, attrs);
 
   Tensor fused = uninitialized(wide, {count});
   dispatch<kFloats>(wide, [&]<class T>() {
@@ -75,7 +92,7 @@ Inputs average(const Inputs& inputs, const Attrs& /*attrs*/) {
   return means;
 }
 
-Inputs gather(const Inputs& inputs, const Attrs& /*attrs*/) {
+Inputs gather(const Inputs& inputs, const Attrs& attrs) {
   const Tensor& own = inputs[0];
   require(own.rank() > 0 && (kFloats | kHalves | kIntegers).has(own.dtype()),
           "only rows of numbers can be gathered, not {}{}", own.dtype(), own.shape());
@@ -83,7 +100,7 @@ Inputs gather(const Inputs& inputs, const Attrs& /*attrs*/) {
   shape.set(0, 1);
   const int64_t row_bytes = shape.elements() * static_cast<int64_t>(size_of(own.dtype()));
   const std::lock_guard lock(turn);
-  check_ranks_agree(fmt::format("gather rows of {}{}", own.dtype(), shape));
+  check_ranks_agree(fmt::format("gather rows of {}{}", own.dtype(), shape), attrs);
 
   const int64_t own_rows = own.dim(0);
   std::vector<int64_t> counts(ranks);
@@ -103,12 +120,12 @@ Inputs gather(const Inputs& inputs, const Attrs& /*attrs*/) {
   return {all};
 }
 
-Inputs spread(const Inputs& inputs, const Attrs& /*attrs*/) {
+Inputs spread(const Inputs& inputs, const Attrs& attrs) {
   Tensor value = inputs[0].clone();
   require(value.dtype() != kString && !kHandles.has(value.dtype()), "a {} cannot be broadcast",
           value.dtype());
   const std::lock_guard lock(turn);
-  check_ranks_agree(fmt::format("broadcast {}{}", value.dtype(), value.shape()));
+  check_ranks_agree(fmt::format("broadcast {}{}", value.dtype(), value.shape()), attrs);
   const int64_t bytes = std::ssize(value.bytes());
   for (int64_t sent = 0; sent < bytes; sent += INT_MAX) {
     check(MPI_Bcast(reinterpret_cast<char*>(value.raw()) + sent,
@@ -118,12 +135,20 @@ Inputs spread(const Inputs& inputs, const Attrs& /*attrs*/) {
   return {value};
 }
 
-// Finalising waits for the others, who may be waiting for this rank. One that fails just leaves,
-// and the launcher then ends the job.
+// Finalising waits for the others, so this rank first fails every collective that they still come
+// to. One that has failed just leaves, and the launcher then ends the job.
 void leave(int exit_status, void* /*argument*/) {
   int has_left = 0;
   MPI_Finalized(&has_left);
-  if (exit_status == 0 && has_left == 0) MPI_Finalize();
+  if (exit_status != 0 || has_left != 0 || getpid() != joined_process) return;
+  const std::lock_guard lock(turn);
+  try {
+    while (!meet(kLeave).is_agreed) {
+    }
+  } catch (const Error&) {
+    return;  // The others cannot be reached, so finalising would wait for ever.
+  }
+  MPI_Finalize();
 }
 
 }  // namespace
@@ -137,6 +162,7 @@ void tailrace_join_mpi(int& rank, int& size) {
     int provided = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
     check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    joined_process = getpid();  // A forked child inherits the handler, but is no rank.
     on_exit(leave, nullptr);
   }
   check(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
@@ -149,8 +175,11 @@ void tailrace_join_mpi(int& rank, int& size) {
     return inputs;
   };
   register_op(
-      {"stateful MpiAverage(inputs: N * T) -> (means: N * T); N: int >= 1; T: type in [floats]",
+      {"stateful MpiAverage(inputs: N * T) -> (means: N * T); N: int >= 1; T: type in [floats];"
+       "id: int = 0",
        average, same});
-  register_op({"stateful MpiGather(input: T) -> (output: T); T: type", gather, longer});
-  register_op({"stateful MpiBroadcast(input: T) -> (output: T); T: type", spread, same});
+  register_op(
+      {"stateful MpiGather(input: T) -> (output: T); T: type; id: int = 0", gather, longer});
+  register_op(
+      {"stateful MpiBroadcast(input: T) -> (output: T); T: type; id: int = 0", spread, same});
 }

@@ -88,6 +88,70 @@ print(cluster.size())
     assert output_of(*TWO_RANKS, sys.executable, "-c", script).count("2") == 2
 
 
+PREAMBLE = """
+import sys, pytest, tailrace.v1 as tf
+from tailrace import cluster
+rank = cluster.rank()
+optimizer = cluster.DistributedOptimizer(tf.train.GradientDescentOptimizer(1), bucket_bytes=8)
+"""
+
+
+def run_on_two_ranks(script, *arguments):
+    program = f"{PREAMBLE}{script}print('finished')"
+    assert output_of(*TWO_RANKS, sys.executable, "-c", program, *arguments).count("finished") == 2
+
+
+@needs("mpi")
+def test_what_one_rank_builds_or_fetches_besides_changes_no_result(network):
+    run_on_two_ranks("""
+for pick in (tf.identity, lambda variable: tf.gather(variable, [0, 1])):
+    a, b = tf.Variable([1.0 + rank] * 2), tf.Variable([2.0 + rank] * 2)
+    x = tf.placeholder(tf.float32, [])
+    pairs = optimizer.compute_gradients(tf.reduce_sum(pick(a) * x + 100 * pick(b) * x), [a, b])
+    norms = [tf.norm(gradient) for gradient, _ in pairs] if rank == 0 else []
+    step, spread = optimizer.apply_gradients(pairs), cluster.broadcast([a, b])
+    last_to_spread = spread.control_inputs[-1:] if rank == 0 else []
+    with tf.Session() as session:
+        for fetches in ([step, norms], [norms, step], [norms[::-1], step]):
+            session.run([a.initializer, b.initializer])
+            session.run([last_to_spread, spread])
+            session.run(fetches, {x: 2 * rank})
+            assert [each.tolist() for each in session.run([a, b])] == [[0, 0], [-98, -98]]
+
+alike = [cluster.average([tf.constant(value)]) for value in (1.0, 2.0)]
+with tf.Session() as session, pytest.raises(tf.errors.FailedPreconditionError, match="out of step"):
+    session.run(alike[rank])
+""")
+
+
+@needs("mpi")
+def test_a_rank_that_exits_early_fails_the_others(network):
+    run_on_two_ranks("""
+mean = cluster.average([tf.constant(2.0 * rank)])
+with tf.Session() as session:
+    assert session.run(mean) == [1]
+    for _ in range(2 * rank):
+        with pytest.raises(tf.errors.FailedPreconditionError, match="another has exited"):
+            session.run(mean)
+""")
+
+
+@needs("mpi")
+def test_monitored_sessions_resume_with_every_rank_as_chief(network, tmp_path):
+    script = """
+w = tf.Variable(10.0 * rank)
+step = optimizer.minimize(w * (2 * rank), tf.train.get_or_create_global_step())
+hooks = [cluster.BroadcastHook(), tf.train.StopAtStepHook(num_steps=2)]
+folder = sys.argv[1] if rank == 0 else None
+with tf.train.MonitoredTrainingSession(checkpoint_dir=folder, hooks=hooks) as session:
+    while not session.should_stop():
+        session.run(step)
+"""
+    for weight in (-2, -4):
+        run_on_two_ranks(script, tmp_path)
+        assert tf.train.load_variable(str(tmp_path), "Variable") == weight
+
+
 @needs("mpi")
 def test_the_cpp_example_gives_the_same_line_on_two_ranks(network):
     program = COMMAND.parent / "train_cluster"
