@@ -23,8 +23,10 @@ const Signature* signature_if_any(const Signatures& all, std::string_view name) 
   return is_open ? nullptr : &signature_named(all, name);
 }
 
-void check_feed(const std::string& name, const Output& input, const Tensor& value) {
-  const bool is_declared = input.operation.type().starts_with("Placeholder");
+void check_feed(const std::string& name, const Output& input, const Tensor& value,
+                DeclaredShapes shapes) {
+  const bool is_declared =
+      shapes == DeclaredShapes::kEnforced && input.operation.type().starts_with("Placeholder");
   if ((input.dtype() != value.dtype() && input.dtype() != kInvalid) ||
       (is_declared && !compatible(input.shape(), value.shape()))) {
     invalid("the input '{}' takes {}{}, but is given {}{}", name, input.dtype(), input.shape(),
@@ -126,7 +128,8 @@ NamedTensors Model::run(const NamedTensors& inputs, const std::vector<std::strin
 }
 
 NamedTensors run_by_name(Session session, const Signatures& signatures, const NamedTensors& inputs,
-                         const std::vector<std::string>& outputs, const CallOptions& options) {
+                         const std::vector<std::string>& outputs, const CallOptions& options,
+                         DeclaredShapes shapes) {
   const Graph graph = session.graph();
   const auto find = [&](std::string_view name, auto side) {
     return find_tensor(graph, signatures, name, options.signature, side);
@@ -134,7 +137,7 @@ NamedTensors run_by_name(Session session, const Signatures& signatures, const Na
   Feeds feeds;
   for (const auto& [name, value] : inputs) {
     feeds.emplace_back(find(name, &Signature::inputs), value);
-    check_feed(name, feeds.back().first, value);
+    check_feed(name, feeds.back().first, value, shapes);
   }
   if (const Signature* signature = signature_if_any(signatures, options.signature)) {
     add_defaults(*signature, feeds);

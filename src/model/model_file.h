@@ -44,9 +44,13 @@ const Signature& signature_named(const std::map<std::string, Signature>& signatu
 Output find_tensor(const Graph& graph, const std::map<std::string, Signature>& signatures,
                    std::string_view name, std::string_view signature_name,
                    std::map<std::string, Output> Signature::* side);
+/// Whether a feed must have the shape that its placeholder declares. Plans do not rely on that.
+enum class DeclaredShapes : uint8_t { kEnforced, kIgnored };
+
 /// As Model::run.
 NamedTensors run_by_name(Session session, const std::map<std::string, Signature>& signatures,
                          const NamedTensors& inputs, const std::vector<std::string>& outputs,
-                         const CallOptions& options);
+                         const CallOptions& options,
+                         DeclaredShapes shapes = DeclaredShapes::kEnforced);
 
 }  // namespace tailrace

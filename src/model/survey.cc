@@ -20,12 +20,6 @@ int64_t bytes_in(const Fact& fact) {
              : 0;
 }
 
-// Such a node runs only in the Python process that built it.
-bool calls_python(const Node& node) {
-  return node.type() == "PyFunc" || node.type() == "PyFuncStateless" ||
-         node.type() == "EagerPyFunc";
-}
-
 class Surveyor {
  public:
   Surveyor(const FunctionLibrary& library, const std::vector<Node*>& nodes) : library_(library) {
@@ -47,7 +41,8 @@ class Surveyor {
     ++result.op_counts[node.type()];
     try {
       if (const auto& defect = node.op->defect()) throw Error(*defect);
-      require(!calls_python(node), "it calls a Python function, which a graph file cannot hold");
+      require(!calls_python(node.type()),
+              "it calls a Python function, which a graph file cannot hold");
       count_bytes(node);
       for (const FunctionName& function : functions_used_by(node)) {
         const FunctionBody& body = library_.body(function);
@@ -143,7 +138,8 @@ void find_obstacles(const Excerpt& excerpt, CallSurvey& found) {
   std::vector<Node*> certain;
   std::vector<Node*> on_branches;
   for (Node* node : excerpt.all_nodes()) {
-    if (!node->op->defect() && !calls_python(*node) && functions_used_by(*node).empty()) continue;
+    if (!node->op->defect() && !calls_python(node->type()) && functions_used_by(*node).empty())
+      continue;
     // Only once a loop's Exit has been seen is its body told from a branch.
     if (certain.empty() && on_branches.empty()) {
       for (Node* other : excerpt.nodes()) flows.of(*other);
@@ -157,6 +153,10 @@ void find_obstacles(const Excerpt& excerpt, CallSurvey& found) {
 }
 
 }  // namespace
+
+bool calls_python(std::string_view op) {
+  return op == "PyFunc" || op == "PyFuncStateless" || op == "EagerPyFunc";
+}
 
 Survey survey(const Graph& graph) {
   const GraphState& state = GraphState::of(graph);

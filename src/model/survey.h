@@ -9,6 +9,9 @@
 
 namespace tailrace {
 
+/// A node of such an op runs only in the Python process that built it.
+bool calls_python(std::string_view op);
+
 /// Nodes that share an op and a reason why they cannot run. A fault of the graph as a whole, such
 /// as a function that calls itself, has only a reason.
 struct Obstacle {

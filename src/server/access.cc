@@ -56,12 +56,16 @@ std::string with_port(const std::string& host, int port) {
                                              : fmt::format("[{}]:{}", host, port);
 }
 
-void check_token(std::string_view authorization, const std::string& token) {
+bool carries_token(std::string_view authorization, const std::string& token) {
   constexpr std::string_view kScheme = "Bearer ";
-  if (token.empty()) return;
-  if (authorization.size() != kScheme.size() + token.size() ||
-      strncasecmp(kScheme.data(), std::string(authorization).c_str(), kScheme.size()) != 0 ||
-      CRYPTO_memcmp(&authorization[kScheme.size()], token.data(), token.size()) != 0) {
+  if (token.empty()) return true;
+  return authorization.size() == kScheme.size() + token.size() &&
+         strncasecmp(kScheme.data(), std::string(authorization).c_str(), kScheme.size()) == 0 &&
+         CRYPTO_memcmp(&authorization[kScheme.size()], token.data(), token.size()) == 0;
+}
+
+void check_token(std::string_view authorization, const std::string& token) {
+  if (!carries_token(authorization, token)) {
     fail(Code::kUnauthenticated, "the server's token is needed, as 'Authorization: Bearer TOKEN'");
   }
 }

@@ -21,7 +21,9 @@ struct Address {
 /// HOST:PORT, with brackets around an IPv6 host.
 std::string with_port(const std::string& host, int port);
 
-/// Throws UNAUTHENTICATED unless the header's value carries the token, if there is one.
+/// Whether the header's value carries the token, or there is none.
+bool carries_token(std::string_view authorization, const std::string& token);
+/// Throws UNAUTHENTICATED unless it does.
 void check_token(std::string_view authorization, const std::string& token);
 
 }  // namespace tailrace::server

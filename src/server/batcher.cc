@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <condition_variable>
 
+#include "model/model_file.h"
 #include "tensor/strided_copy.h"
 #include "tensor/tensors.h"
 
@@ -17,6 +18,13 @@ int64_t rows_of(const NamedTensors& tensors) {
     count = tensor.dim(0);
   }
   return count;
+}
+
+// TensorFlow Serving's clients send batches to models that declare one row, and get answers.
+NamedTensors run_once(const Model& model, const std::string& signature, const NamedTensors& inputs,
+                      const std::vector<std::string>& wanted) {
+  return run_by_name(model.session(), model.signatures(), inputs, wanted, {signature},
+                     DeclaredShapes::kIgnored);
 }
 
 }  // namespace
@@ -38,7 +46,7 @@ Batcher::Batcher(Model model, const ServerOptions& options)
 NamedTensors Batcher::run(const std::string& signature, const NamedTensors& inputs,
                           const std::vector<std::string>& wanted) {
   const int64_t count = rows_of(inputs);
-  if (count == 0 || count >= most_rows_) return model_.run(inputs, wanted, {signature});
+  if (count == 0 || count >= most_rows_) return run_once(model_, signature, inputs, wanted);
   std::string key = fmt::format("{}\n{}", signature, joined(wanted, "\n"));
   for (const auto& [name, tensor] : inputs) {
     key += fmt::format("\n{} {}{}", name, tensor.dtype(), row(tensor, 0).shape());
@@ -67,7 +75,7 @@ NamedTensors Batcher::run(const std::string& signature, const NamedTensors& inpu
   batch->changed.wait(lock, [&] { return batch->is_done; });
   lock.unlock();
 
-  if (batch->results.empty()) return model_.run(inputs, wanted, {signature});
+  if (batch->results.empty()) return run_once(model_, signature, inputs, wanted);
   ++batched_calls_;
   NamedTensors own;
   for (const auto& [name, tensor] : batch->results) own[name] = rows(tensor, first, first + count);
@@ -84,7 +92,7 @@ NamedTensors Batcher::run_together(const Batch& batch, const std::string& signat
       for (const NamedTensors* call : batch.calls) parts.push_back(call->at(name));
       inputs[name] = concatenated(parts, 0);
     }
-    NamedTensors results = model_.run(inputs, wanted, {signature});
+    NamedTensors results = run_once(model_, signature, inputs, wanted);
     return rows_of(results) == batch.rows ? results : NamedTensors();
   } catch (const std::exception&) {
     return {};

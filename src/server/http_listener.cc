@@ -8,6 +8,7 @@
 #include "server/connection.h"
 #include "server/json_writer.h"
 #include "server/listeners.h"
+#include "server/open_connections.h"
 #include "server/threads.h"
 
 namespace tailrace::server {
@@ -38,6 +39,9 @@ class Exchange final : public httplib::Stream {
   Connection& connection;
   /// Only then does the next byte begin another request.
   bool is_read_whole = false;
+  bool must_close = false;
+
+  bool can_go_on() const { return is_read_whole && !must_close; }
 };
 
 thread_local Exchange* exchange = nullptr;
@@ -67,11 +71,28 @@ int status_for(Code code) {
   }
 }
 
+std::string error_body(std::string_view message) {
+  return fmt::format("{{\"error\":{}}}\n", json_string(message));
+}
+
+// Answers without waiting for the client, since no thread can be spared.
+void turn_away(int socket) {
+  const std::string body = error_body(
+      fmt::format("the server is at its limit of {} busy connections", kMostConnections));
+  const std::string answer = fmt::format(
+      "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n"
+      "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
+      body.size(), body);
+  send(socket, answer.data(), answer.size(), MSG_NOSIGNAL);
+  // Closing with bytes unread would reset the connection.
+  std::array<char, kMostHeadBytes> unread{};
+  recv(socket, unread.data(), unread.size(), 0);
+}
+
 void refuse(const Error& error, httplib::Response& response) {
   response.status = status_for(error.code());
   if (error.code() == Code::kUnauthenticated) response.set_header("WWW-Authenticate", "Bearer");
-  response.set_content(fmt::format("{{\"error\":{}}}\n", json_string(error.what())),
-                       "application/json");
+  response.set_content(error_body(error.what()), "application/json");
 }
 
 class HttpListener final : public Listener, private httplib::Server {
@@ -94,8 +115,8 @@ class HttpListener final : public Listener, private httplib::Server {
                       const httplib::ContentReader& body) { respond(request, response, &body); });
     set_post_routing_handler([this](const Request&, Response& response) {
       response.headers.erase("Keep-Alive");
-      if (is_stopping_) exchange->is_read_whole = false;
-      if (!exchange->is_read_whole && !response.has_header("Connection")) {
+      if (is_stopping_) exchange->must_close = true;
+      if (!exchange->can_go_on() && !response.has_header("Connection")) {
         response.set_header("Connection", "close");
       }
     });
@@ -136,14 +157,17 @@ class HttpListener final : public Listener, private httplib::Server {
   void take(Descriptor client) {
     const int number = client.number();
     try {
-      const Traffic::Place place = connections_.admit();
+      if (!connections_.admit(number)) {
+        if (!tls_) turn_away(number);
+        return;
+      }
       const auto connection = std::make_shared<Connection>(std::move(client), tls_.get());
-      workers_.start([this, place, connection] { converse(*connection); });
+      workers_.start([this, connection] {
+        converse(*connection);
+        connections_.remove(connection->socket());
+      });
     } catch (const std::exception&) {
-      constexpr std::string_view kBusy =
-          "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
-      // NOLINTNEXTLINE(bugprone-use-after-move): one that was moved from holds no number.
-      if (!tls_ && client.number() >= 0) send(number, kBusy.data(), kBusy.size(), MSG_NOSIGNAL);
+      connections_.remove(number);
     }
   }
 
@@ -167,7 +191,8 @@ class HttpListener final : public Listener, private httplib::Server {
       }
       connection.allow(0, kBodyTime);
       if (!connection.flush()) return;
-      if (is_last || !current.is_read_whole) {
+      connections_.end_request(connection.socket());
+      if (is_last || !current.can_go_on()) {
         connection.linger();
         return;
       }
@@ -177,7 +202,10 @@ class HttpListener final : public Listener, private httplib::Server {
 
   void respond(const httplib::Request& request, httplib::Response& response,
                const httplib::ContentReader* reader) {
+    if (!connections_.begin_request(exchange->socket())) return;
     const Clock::time_point start = Clock::now();
+    const std::string authorization = request.get_header_value("Authorization");
+    exchange->must_close = !carries_token(authorization, options_.token);
     exchange->is_read_whole = !request.has_header("Transfer-Encoding") &&
                               request.get_header_value<uint64_t>("Content-Length") == 0;
     const bool is_get = request.method == "GET" || request.method == "HEAD";
@@ -188,7 +216,7 @@ class HttpListener final : public Listener, private httplib::Server {
     }
     Code code = Code::kOk;
     try {
-      check_token(request.get_header_value("Authorization"), options_.token);
+      check_token(authorization, options_.token);
       require(request.path.size() <= kLongestPath, "the path is too long");
       require(is_get || reader != nullptr, "the method must be GET or POST");
       const Traffic::Place place = is_get ? nullptr : traffic_.admit();
@@ -226,7 +254,7 @@ class HttpListener final : public Listener, private httplib::Server {
   Traffic& traffic_;
   HttpHandler handler_;
   std::shared_ptr<ssl_ctx_st> tls_;
-  Traffic connections_{kMostConnections};
+  OpenConnections connections_{kMostConnections};
   Descriptor stopped_{eventfd(0, EFD_CLOEXEC)};
   std::atomic<bool> is_stopping_{false};
   Workers workers_;

@@ -169,8 +169,9 @@ void add_features(const Json& object, proto::Example& example) {
     for (const Json* item : items) {
       if (is_real) {
         entry->second.mutable_float_list()->add_value(static_cast<float>(real_of(*item, kFloat32)));
-      } else if (items[0]->is_number()) {
-        entry->second.mutable_int64_list()->add_value(integer_of<int64_t>(*item));
+      } else if (items[0]->is_number() || items[0]->is_boolean()) {
+        entry->second.mutable_int64_list()->add_value(
+            item->is_boolean() ? int64_t{item->get<bool>()} : integer_of<int64_t>(*item));
       } else {
         entry->second.mutable_bytes_list()->add_value(bytes_of(*item));
       }
@@ -219,7 +220,8 @@ JsonCall read_predict(std::string_view body, const Version& version) {
     for (const Json* row : rows) {
       require(row->is_object(), "if one instance is an object, all must be");
       for (const auto& [name, value] : row->get_ref<const Json::object_t&>()) {
-        columns[name].push_back(&value);
+        // TensorFlow Serving ignores an extra column, but not an extra member of a row.
+        if (call.is_by_row || signature.inputs.contains(name)) columns[name].push_back(&value);
       }
     }
   } else {

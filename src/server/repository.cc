@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "formats/tensor_proto.h"
 #include "model/meta_graph.h"
+#include "model/survey.h"
 #include "runtime/session_state.h"
 #include "server/threads.h"
 #include "tailrace/serving.pb.h"
@@ -69,8 +70,23 @@ void check_can_run(const Signature& signature, const Session& session) {
   }
   state.as_run([&] {
     const auto lock = state.graph().lock();
-    state.plan(request);
+    const Plan plan = state.plan(request);
+    for (const Step& step : plan.steps) {
+      if (step.op && calls_python(step.op->name())) {
+        fail(Code::kFailedPrecondition,
+             "'{}' calls a Python function, which a graph file cannot hold", step.name);
+      }
+    }
   });
+}
+
+std::optional<Error> why_it_cannot_run(const Model& model, const std::string& name) {
+  try {
+    check_can_run(model.signature(name), model.session());
+    return std::nullopt;
+  } catch (const Error& error) {
+    return Error(error.code(), fmt::format("signature '{}': {}", name, error.what()));
+  }
 }
 
 std::string default_name(const std::string& model) {
@@ -99,6 +115,7 @@ Version::Version(int64_t number, const fs::path& path, const ServerOptions& opti
   if (is_saved_model(path)) {
     const MetaGraph meta = read_saved_model(path, options.load.tags);
     definitions = meta->signature_def();
+    states_signatures_ = definitions.contains(model_.signatures().begin()->first);
     // Loading allows this, for the sake of graphs whose variables are given values in other ways.
     const auto is_variable = [](const proto::NodeDef& node) {
       return node.op() == "VarHandleOp" || node.op() == "VariableV2" || node.op() == "Variable";
@@ -109,12 +126,32 @@ Version::Version(int64_t number, const fs::path& path, const ServerOptions& opti
     }
   }
   for (const auto& [name, signature] : model_.signatures()) {
-    if (name == "serving_default") check_can_run(signature, model_.session());
+    if (name == "serving_default" || model_.signatures().size() == 1) {
+      if (const auto error = why_it_cannot_run(model_, name)) throw Error(*error);
+    }
     if (definitions.contains(name)) continue;
     describe(signature.inputs, *definitions[name].mutable_inputs());
     describe(signature.outputs, *definitions[name].mutable_outputs());
     definitions[name].set_method_name("tensorflow/serving/predict");
   }
+}
+
+void Version::check_can_replace(const Version* served) const {
+  require(states_signatures_, "it was exported with no signatures");
+  const auto& signatures = model_.signatures();
+  // The constructor has checked the default one.
+  bool has_one_that_runs = signatures.size() == 1 || signatures.contains("serving_default");
+  std::optional<Error> error;
+  for (const auto& [name, signature] : signatures) {
+    // Going back to an older version may undo a repair.
+    const bool is_kept = served != nullptr && served->number_ < number_ &&
+                         served->model_.signatures().contains(name);
+    if (has_one_that_runs && !is_kept) continue;
+    error = why_it_cannot_run(model_, name);
+    if (error && is_kept && !why_it_cannot_run(served->model_, name)) throw Error(*error);
+    if (!error) has_one_that_runs = true;
+  }
+  if (error && !has_one_that_runs) throw Error(*error);
 }
 
 const Signature& Version::signature(const std::string& name) const {
@@ -167,7 +204,9 @@ void Repository::refresh() {
 
 bool Repository::try_to_load(int64_t number, const fs::path& folder, Candidate& candidate) {
   try {
-    serve(std::make_shared<Version>(number, folder, options_));
+    auto version = std::make_shared<Version>(number, folder, options_);
+    version->check_can_replace(current_.get());
+    serve(std::move(version));
     return true;
   } catch (...) {
     candidate.error = current_error();

@@ -23,12 +23,18 @@ class Version {
   const proto::SignatureDefMap& definitions() const { return *definitions_; }
   std::int64_t batched_calls() const { return batcher_.batched_calls(); }
 
-  /// As Model::run, but nothing outside the signature can be fed or fetched.
+  /// Throws unless it is fit to be served from a numbered folder, in place of `served` if that is
+  /// not null: it states signatures, one of them runs, and none that ran has stopped running.
+  void check_can_replace(const Version* served) const;
+
+  /// As Model::run, but nothing outside the signature can be fed or fetched, and the shapes that
+  /// inputs declare are not enforced.
   NamedTensors predict(const std::string& signature_name, const NamedTensors& inputs,
                        const std::vector<std::string>& wanted = {});
 
  private:
   std::int64_t number_;
+  bool states_signatures_ = true;
   Model model_;
   Batcher batcher_;
   std::shared_ptr<proto::SignatureDefMap> definitions_;

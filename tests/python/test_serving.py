@@ -1,4 +1,7 @@
+import contextlib
 import gzip
+import http.client
+import json
 import math
 import shutil
 import socket
@@ -37,12 +40,19 @@ def export(folder, factor=2.0):
         parsed = tf.parse_example(text, {"x": tf.FixedLenFeature([], tf.float32)})["x"] * scale
         labels = tf.tile([["low", "high"]], [tf.size(parsed), 1])
         scores = tf.stack([-parsed, parsed], 1)
+        flags = tf.parse_example(text, {"flags": tf.FixedLenFeature([3], tf.int64)})["flags"]
+        one = tf.placeholder(tf.float32, [1])
         counted = tf.while_loop(lambda i: i < count, lambda i: i + 1, [count * 0])
         sides = {
             "serving_default": ({"x": x}, {"y": x * scale}),
             "pair": ({"n": n, "text": text}, {"n": -n, "text": text, "text_bytes": text}),
             "regress": ({"inputs": text}, {"outputs": parsed}),
             "classify": ({"inputs": text}, {"classes": labels, "scores": scores}),
+            "flags": (
+                {"inputs": text},
+                {"outputs": tf.to_float(tf.reduce_sum(flags * [1, 2, 4], 1))},
+            ),
+            "one": ({"x": one}, {"y": one * scale + tf.to_float(tf.raw_ops.Size(input=one))}),
             "spin": ({"n": count}, {"n": counted}),
             "grow": ({"n": count}, {"sum": tf.reduce_sum(tf.random_uniform([count]))}),
             "read": ({"text": text}, {"text": tf.read_file(text[0])}),
@@ -71,8 +81,10 @@ def named(signature, **body):
     return {"signature_name": signature, **body}
 
 
-def grpc_predict(server, tensor, name="x", token=None):
-    request = field(1, field(1, "m")) + field(2, field(1, name) + field(2, tensor))
+def grpc_predict(server, tensor, name="x", token=None, signature=""):
+    request = field(1, field(1, "m") + field(3, signature)) + field(
+        2, field(1, name) + field(2, tensor)
+    )
     return call(server.grpc, "/tensorflow.serving.PredictionService/Predict", request, token)
 
 
@@ -92,7 +104,23 @@ def test_rows_and_columns(server):
     ]
 
 
+def test_an_extra_column_is_ignored(server):
+    body = {"inputs": {"x": [1], "Variable/read:0": 5, "note": None}}
+    assert server.ask(PREDICT, body) == (200, {"outputs": [2]})
+
+
+def test_declared_shapes_are_not_enforced(server):
+    assert server.ask(PREDICT, named("one", instances=[1, 2, 5]))[1] == {"predictions": [5, 7, 13]}
+    assert server.ask(PREDICT, named("one", inputs=[[1, 2]]))[1] == {"outputs": [[4, 6]]}
+    code, answer = grpc_predict(server, floats(1, 2, 5), signature="one")
+    assert code == "OK" and field(5, np.float32([5, 7, 13]).tobytes()) in answer
+    integers = tf.make_tensor_proto([1]).SerializeToString()
+    assert "takes float32" in grpc_predict(server, integers, signature="one")[1]
+
+
 def test_examples(server):
+    body = named("flags", examples=[{"flags": [True, False, True]}, {"flags": [0, True, 2]}])
+    assert server.ask("/v1/models/m:regress", body) == (200, {"results": [5, 10]})
     body = named("regress", examples=[{"x": 1.0}, {"x": [2.0], "other": "a"}])
     assert server.ask("/v1/models/m:regress", body) == (200, {"results": [2, 4]})
     body = named("regress", examples=[{"x": math.inf}])
@@ -130,9 +158,9 @@ def test_grpc(server):
         (PREDICT, named("pair", inputs={"text": [math.nan]}), 400, "not a value of string"),
         (PREDICT, {}, 400, "either"),
         (PREDICT, {"instances": [[1], [1, 2]]}, 400, "differ"),
-        (PREDICT, {"instances": [[1]]}, 400, "takes float32[?]"),
         (PREDICT, {"instances": ["one"]}, 400, '"one" is not a value of float32'),
-        (PREDICT, {"inputs": {"Variable/read:0": 1}}, 400, "has no input"),
+        (PREDICT, {"instances": [{"x": 1, "Variable/read:0": 1}]}, 400, "has no input"),
+        (PREDICT, {"inputs": {"Variable/read:0": 1}}, 400, "'x' is missing"),
         (PREDICT, named("pair", inputs={"n": [[2**31, 0]]}), 400, "2147483648"),
         (PREDICT, named("pair", inputs={"n": [[1, 0]]}), 400, "'text' is missing"),
         (PREDICT, named("absent", inputs=1), 400, "no signature"),
@@ -197,6 +225,49 @@ def test_versions_change_under_load(model, tmp_path):
             client.result()
 
 
+def export_functions(folder, **functions):
+    with tf.Graph().as_default(), tf.Session() as session:
+        x = tf.placeholder(tf.float32, [None])
+        define = tf.saved_model.predict_signature_def
+        signatures = {name: define({"x": x}, {"y": f(x)}) for name, f in functions.items()}
+        builder = tf.saved_model.Builder(str(folder))
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures)
+        builder.save()
+    return folder
+
+
+def test_a_version_that_cannot_answer_replaces_none_that_can(model, tmp_path):
+    def python(x, stateful=True):
+        return tf.py_func(np.negative, [x], tf.float32, stateful)
+
+    def in_a_branch(x):
+        return tf.cond(x[0] > 0, lambda: python(x), lambda: x)
+
+    broken = [
+        ({}, "no signatures"),
+        ({"serving_default": python}, "Python function"),
+        ({"serving_default": in_a_branch}, "Python function"),
+        ({"serving_default": lambda x: x + python(1.0, stateful=False)}, "Python function"),
+        ({"alone": python}, "signature 'alone'"),
+        ({"first": python, "second": python}, "Python function"),
+        ({"serving_default": tf.negative, "one": python}, "signature 'one'"),
+    ]
+    base = tmp_path / "m"
+    shutil.copytree(model, base / "1")
+    with serving(base) as server:
+        for number, (functions, words) in enumerate(broken, 2):
+            export_functions(tmp_path / "next", **functions).rename(base / str(number))
+            path = f"/v1/models/m/versions/{number}"
+            eventually(lambda path=path: server.ask(path)[0] == 200)
+            (status,) = server.ask(path)[1]["model_version_status"]
+            assert status["state"] == "END" and words in status["status"]["error_message"]
+            assert server.ask(PREDICT, {"instances": [1]})[1] == {"predictions": [2]}
+        usable = export_functions(tmp_path / "next", serving_default=tf.negative, new=python)
+        usable.rename(base / "20")
+        eventually(lambda: server.metric("tailrace_model_version") == 20)
+        assert server.ask(PREDICT, {"instances": [1]})[1] == {"predictions": [-1]}
+
+
 def test_a_batch_gives_each_request_its_own_rows_and_errors(model):
     with (
         serving(model, "--batch=4", "--batch-wait=600000") as server,
@@ -225,6 +296,60 @@ def test_overload_is_refused_and_sigterm_lets_a_request_finish(model):
             slow.sendall(b'{"inputs":[4]}')
             assert slow.makefile("rb").read().endswith(b'{"outputs":[8.0]}\n')
         assert server.process.wait(PATIENCE) == 0
+
+
+MOST_CONNECTIONS = 512
+
+
+def connect(server, stack):
+    return stack.enter_context(socket.create_connection(server.http.split(":"), PATIENCE))
+
+
+def answer_on(client, request=""):
+    client.sendall(request.encode())
+    with http.client.HTTPResponse(client) as answer:
+        answer.begin()
+        return answer.status, answer.read()
+
+
+@pytest.mark.parametrize("sent", ["", "GET /hea", "GET /healthz HTTP/1.1\r\n\r\n"])
+def test_idle_connections_make_way_for_new_ones(model, sent):
+    with serving(model) as server, contextlib.ExitStack() as stack:
+        clients = [connect(server, stack) for _ in range(MOST_CONNECTIONS)]
+        for client in clients:
+            client.sendall(sent.encode())
+            if sent.endswith("\n"):
+                assert answer_on(client) == (200, b"ok\n")
+        assert server.ask(PREDICT, {"instances": [1]}) == (200, {"predictions": [2]})
+        if not sent:
+            assert clients[0].recv(1) == b""
+            assert answer_on(clients[1], "GET /healthz HTTP/1.1\r\n\r\n")[0] == 200
+
+
+def test_busy_connections_are_kept_and_one_more_is_refused(model):
+    head = f"POST {PREDICT} HTTP/1.1\r\nContent-Length: 14\r\nExpect: 100-continue\r\n\r\n"
+    with serving(model, "--max-requests=1000") as server, contextlib.ExitStack() as stack:
+        clients = [connect(server, stack) for _ in range(MOST_CONNECTIONS)]
+        for client in clients:
+            client.sendall(head.encode())
+            assert client.recv(100).startswith(b"HTTP/1.1 100")
+        status, body = answer_on(connect(server, stack))
+        assert status == 503 and "512 busy connections" in json.loads(body)["error"]
+        assert answer_on(clients[0], '{"inputs":[4]}') == (200, b'{"outputs":[8.0]}\n')
+
+
+def test_only_a_client_with_the_token_keeps_its_connection(model, tmp_path):
+    (tmp_path / "token").write_text(TOKEN)
+    with (
+        serving(model, "--token-file", tmp_path / "token") as server,
+        contextlib.ExitStack() as stack,
+    ):
+        for path, status in (("/healthz", 200), ("/metrics", 401)):
+            client, line = connect(server, stack), f"GET {path} HTTP/1.1\r\n"
+            assert answer_on(client, f"{line}Authorization: Bearer {TOKEN}\r\n\r\n")[0] == 200
+            assert answer_on(client, f"{line}\r\n")[0] == status
+            client.settimeout(60)  # Less than an idle connection is kept.
+            assert client.recv(1) == b""
 
 
 def test_sigterm_lets_a_grpc_call_finish(model):
