@@ -17,7 +17,7 @@ target_include_directories(tailrace_internal INTERFACE . ${PROJECT_SOURCE_DIR}/i
 target_link_libraries(tailrace_internal INTERFACE fmt::fmt)
 
 # Unoptimised, so that what it instantiates is not inlined away. Only Clang's objects draw on it.
-add_library(tailrace_fmt STATIC fmt_for_clang.cc)
+add_library(tailrace_fmt STATIC ${PROJECT_SOURCE_DIR}/cmake/fmt_for_clang.cc)
 target_compile_options(tailrace_fmt PRIVATE -O0)
 target_link_libraries(tailrace_fmt PRIVATE fmt::fmt)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
