@@ -6,6 +6,7 @@ option(TAILRACE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAILRACE_WERROR "Treat warnings as errors" OFF)
 option(TAILRACE_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 set(TAILRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(TAILRACE_CUDA "" CACHE STRING "The prefixes of CUDA 13 and cuDNN 9, to build the GPU's module")
 set(TAILRACE_PYTHON "" CACHE FILEPATH "A Python with nanobind and NumPy, to build the package for")
 
 # Clients of the C library look in PREFIX/lib on every distribution.

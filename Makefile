@@ -4,7 +4,7 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 
-.PHONY: all configure modules python docs demo test asan tsan lint format bench oracle fuzz
+.PHONY: all configure modules python gpu docs demo test asan tsan lint format bench oracle fuzz
 .PHONY: install package wheel
 .NOTPARALLEL:
 
@@ -24,6 +24,14 @@ python:
 	@tools/install-packages build python
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) \
 	  -DTAILRACE_PYTHON="$$(tools/venv python python/requirements.txt)" >/dev/null
+
+# Adds the GPU's module to the build, with NVIDIA's libraries from PyPI under build/.
+gpu:
+	@tools/install-packages build python
+	nvidia=$$("$$(tools/venv cuda src/gpu/requirements.txt)" -c 'import nvidia; print(*nvidia.__path__)') && \
+	  cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_ARGS) \
+	    -DTAILRACE_CUDA="$$nvidia/cu13;$$nvidia/cudnn" >/dev/null
+	cmake --build $(BUILD)
 
 demo: configure
 	cmake --build $(BUILD) --target tailrace_cli

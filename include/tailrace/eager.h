@@ -15,12 +15,13 @@ class TensorHandle {
   TensorHandle(Tensor tensor);
 
   DType dtype() const;
-  /// Where the op that made it ran, and where its elements are.
+  /// Where the op that made it was placed.
   const std::string& device() const;
-  const std::string& backing_device() const;
 
-  /// These wait for it, and throw the error of the op that made it, or of one that that depended
-  /// on.
+  // These wait for it, and throw the error of the op that made it, or of one that that depended on.
+
+  /// Where its elements are. Strings, handles and shapes are on the host, whatever made them.
+  const std::string& backing_device() const;
   Shape shape() const;
   /// A copy that is the caller's to change.
   Tensor resolve() const;
@@ -45,8 +46,8 @@ class Context {
   explicit Context(const ContextOptions& options = {});
 
   /// Runs the op or function `type`. The tensors of a list are given one after another, so where an
-  /// op has several lists, `attrs` must give their lengths. A `device` that is absent means the
-  /// CPU.
+  /// op has several lists, `attrs` must give their lengths. `device` is as an operation's; see
+  /// Session::placement.
   std::vector<TensorHandle> execute(std::string_view type, const std::vector<TensorHandle>& inputs,
                                     const Attrs& attrs = {}, std::string_view device = {});
 

@@ -35,6 +35,15 @@ struct SessionOptions {
   /// still be loaded, which reads its own checkpoint and assets, and saved.
   bool allow_files = true;
   Limits limits = {};
+  /// Without it, the Session has no GPU, even if the machine has one.
+  bool allow_gpu = true;
+  /// For the operations that ask for none, such as "GPU". Empty means the one that the environment
+  /// variable TAILRACE_DEVICE names. With neither, they run on the CPU, unless an input comes from
+  /// the GPU. Throws NOT_FOUND if it is absent.
+  std::string default_device = {};
+  /// Whether a GPU may round the operands of float32 products and convolutions to 11 bits, which is
+  /// several times faster. TAILRACE_TF32=1 in the environment allows it too.
+  bool allow_tf32 = false;
 
   /// Reads a serialized ConfigProto.
   static SessionOptions from_config_proto(std::string_view config);
@@ -70,8 +79,8 @@ class Session {
 
   Graph graph() const;
   std::vector<Device> devices() const;
-  /// Where an operation runs: on the device that it asks for, or if that is absent, on the first
-  /// CPU.
+  /// Where an operation runs: on the device that it asks for, or on the first CPU if that is absent
+  /// or does not run such an op. A run may take one that asks for none to where its inputs are.
   Device placement(const Operation& operation) const;
 
  private:

@@ -42,6 +42,10 @@ void add_checkpoint_flag(CLI::App& command, std::string& checkpoint) {
 
 void add_run_flags(CLI::App& command, ModelChoice& model, std::string& checkpoint) {
   add_checkpoint_flag(command, checkpoint);
+  command.add_option("--device", model.options.session.default_device,
+                     "For the ops that ask for none, such as GPU");
+  command.add_flag("--tf32", model.options.session.allow_tf32,
+                   "Let a GPU round the operands of float32 products");
   command.add_option("--threads", model.options.session.threads, "Default: one for each CPU")
       ->check(CLI::NonNegativeNumber);
   SessionOptions& session = model.options.session;

@@ -66,14 +66,23 @@ class Assembler {
  private:
   void pin_derived_values() {
     std::vector<Derived*> sources(draft_.size());
-    for (Node* node : draft_.sorted()) {
+    const std::vector<Node*> order = draft_.sorted();
+    for (const Node* node : order) {
+      if (const Offload& offload = draft_.notes(*node).offload) {
+        plan_.accelerator = offload.accelerator;
+      }
+    }
+    for (Node* node : order) {
       has_references_ |= std::ranges::any_of(node->outputs, &Fact::is_ref);
       may_block_ |= node->op->has(kMayBlock);
       std::vector<Derived::Input> inputs;
       for (const Value& input : node->inputs)
         inputs.push_back({sources[input.node->id], input.index});
       if (draft_.notes(*node).is_derived) {
-        plan_.derived.push_back(derived_.share(*node, inputs, draft_.notes(*node).variable));
+        const Draft::Notes& notes = draft_.notes(*node);
+        const auto offload =
+            plan_.accelerator != nullptr ? std::optional(notes.offload) : std::nullopt;
+        plan_.derived.push_back(derived_.share(*node, inputs, notes.variable, offload));
         sources[node->id] = plan_.derived.back().get();
         continue;
       }
@@ -105,6 +114,7 @@ class Assembler {
     step.kind = kind_of(node);
     step.op = node.op;
     step.name = node.name;
+    step.offload = draft_.notes(node).offload;
     step.first_output = first_slot_[node.id];
     step.num_outputs = static_cast<int>(node.outputs.size());
     step.expiring = std::make_unique<bool[]>(node.inputs.size());

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "compile/placed_stage.h"
 #include "graph/attrs.h"
-#include "graph/stage.h"
 #include "ops/state/variable.h"
 
 namespace tailrace {
@@ -46,9 +46,25 @@ uint64_t Derived::stamp() const {
   return sum;
 }
 
+Tensor Derived::copy_on(DeviceMemory& device, int output, const Tensor& value) {
+  const std::lock_guard lock(copies_mutex_);
+  auto& [source, copy] = copies_[output];
+  if (!copy || source.raw() != value.raw() || source.shape() != value.shape()) {
+    copy = device.copy_of(value);
+    source = value;
+  }
+  return copy;
+}
+
 std::shared_ptr<Derived> DerivedValues::share(const Node& node, std::vector<Derived::Input> inputs,
-                                              const VariableState* variable) {
+                                              const VariableState* variable,
+                                              std::optional<Offload> offload) {
+  const auto is_constant = [](const Derived::Input& input) {
+    return !input.source->depends_on_variables() && input.source->handle_of_ == nullptr;
+  };
+  if (std::ranges::all_of(inputs, is_constant)) offload.reset();
   std::string key = key_of_op(node, variable);
+  if (offload) key += *offload ? " on the device" : " beside a device";
   for (const auto& [source, output] : inputs) key += fmt::format(" {}:{}", source->serial_, output);
 
   const std::lock_guard lock(mutex_);
@@ -64,6 +80,7 @@ std::shared_ptr<Derived> DerivedValues::share(const Node& node, std::vector<Deri
   derived->op_ = node.op;
   derived->name_ = node.name;
   derived->handle_of_ = variable;
+  derived->offload_ = offload;
   if (node.role() == Role::kVariable) {
     derived->variable_ = store_.find(node.op->container(), node.op->shared_name(node.name));
   }
@@ -113,7 +130,11 @@ std::pair<Tensor, uint64_t> DerivedValues::get(Derived& wanted, int output, cons
       }
     }
     try {
-      derived->outputs_ = run_once(*derived->op_, std::move(inputs), &store_, derived->name_);
+      const BoundOp& op = *derived->op_;
+      const std::optional<Offload>& offload = derived->offload_;
+      derived->outputs_ = offload
+                              ? run_placed(op, std::move(inputs), *offload, store_, derived->name_)
+                              : run_once(op, std::move(inputs), &store_, derived->name_);
     } catch (...) {
       rethrow_within(fmt::format("node '{}' ({})", derived->name_, derived->op_->name()));
     }

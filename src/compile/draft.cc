@@ -67,7 +67,8 @@ Node& Draft::adopt(std::unique_ptr<Node> node) {
       derives_new_nodes_ && node->op->is_pure() && node->role() != Role::kNoOp &&
       node->role() != Role::kIdentity &&
       std::ranges::all_of(node->inputs, [&](Value input) { return this->is_derived(input); });
-  notes_.push_back({.is_derived = is_derived, .position = current_position});
+  notes_.push_back(
+      {.is_derived = is_derived, .position = current_position, .offload = current_offload});
   is_dropped_.push_back(false);
   return *nodes_.emplace_back(std::move(node));
 }
@@ -119,6 +120,7 @@ void Draft::visit(const std::vector<Node*>& nodes, FunctionRef<void(Node&)> chan
     if (is_dropped_[node->id]) continue;
     current_name = node->name;
     current_position = notes(*node).position;
+    current_offload = notes(*node).offload;
     change(*node);
   }
 }

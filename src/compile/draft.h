@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compile/placement.h"
 #include "graph/builder.h"
 
 namespace tailrace {
@@ -19,6 +20,8 @@ class Draft : public Builder {
     VariableState* variable = nullptr;
     /// The position of its origin in the user's graph.
     int position = 0;
+    /// Where its origin asked to run.
+    Offload offload = {};
   };
 
   Draft();
@@ -65,6 +68,8 @@ class Draft : public Builder {
   /// The origin of the nodes that are made next.
   std::string current_name;
   int current_position = 0;
+  Offload current_offload;
+  Placement placement;
 
  private:
   bool is_current(const Node& producer, const Node::Use& use) const;

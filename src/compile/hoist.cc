@@ -44,6 +44,8 @@ class Hoisting {
       } catch (const Error&) {
         rethrow_within(node.describe());
       }
+      const Draft::Notes& notes = draft_.notes(node);
+      if (notes.offload) notes.variable->place_on(*notes.offload.accelerator);
     }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       VariableState* variable = draft_.notes(*node.inputs[i].node).variable;

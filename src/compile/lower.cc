@@ -8,7 +8,7 @@ namespace lowering {
 constexpr size_t kMostNodes = 4'000'000;
 
 void Lowering::lower_request(const Request& request) {
-  Scope scope;
+  Scope scope{{.offload = draft_.placement.by_default}};
   for (const Value& feed : request.feeds) {
     const Value slot = feed_for(feed);
     if (!scope.given.try_emplace({feed.node, feed.index}, Argument{slot}).second) {
@@ -102,10 +102,12 @@ Lowered Lowering::lower_node(const Scope& scope, const Node& source) {
     is_gated |= input.implies_gate;
   }
   if (!is_gated && scope.context.gate != nullptr) controls.push_back(scope.context.gate);
+  const std::optional<Offload> offload = asked_by(source, scope.context);
+  draft_.current_offload = offload ? *offload : offload_of(inputs);
 
   try {
     read_references(source, inputs, controls);
-    const Context inner{name + "/", nullptr, scope.context.depth + 1};
+    const Context inner{name + "/", nullptr, scope.context.depth + 1, offload};
     Lowered lowered;
     switch (source.role()) {
       case Role::kIdentity:
@@ -133,6 +135,20 @@ Lowered Lowering::lower_node(const Scope& scope, const Node& source) {
     if (std::exchange(error_is_named_, true)) throw;
     rethrow_within(fmt::format("node '{}' ({})", name, source.type()));
   }
+}
+
+std::optional<Offload> Lowering::asked_by(const Node& source, const Context& context) const {
+  if (source.device.empty() || !draft_.placement.of) return context.offload;
+  const std::optional<Offload> own = draft_.placement.of(source.device);
+  return own ? own : context.offload;
+}
+
+// So the gradients of a model that asks for the GPU are computed there too.
+Offload Lowering::offload_of(const Values& inputs) const {
+  for (const Value& input : inputs) {
+    if (input && draft_.notes(*input.node).offload) return draft_.notes(*input.node).offload;
+  }
+  return {};
 }
 
 // Each inlined copy of a function's loop is a loop of its own.

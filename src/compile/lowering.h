@@ -20,6 +20,7 @@ struct Context {
   std::string prefix;
   Node* gate = nullptr;  // Every node of the body must run after it, and only if it is live.
   int depth = 0;
+  std::optional<Offload> offload = {};  // For the nodes that ask for no device.
 };
 
 struct Argument {
@@ -62,6 +63,8 @@ class Lowering {
   Lowered splice(Scope& scope, const Values& results, const std::vector<Node*>& effects);
   void close_loop(const Scope& scope, Node& source);
   Lowered lower_node(const Scope& scope, const Node& source);
+  std::optional<Offload> asked_by(const Node& source, const Context& context) const;
+  Offload offload_of(const Values& inputs) const;
   static Node in_own_frame(const Node& enter, const Context& context);
   Value as_tensor(Value value, const std::vector<Node*>& after);
   void read_references(const Node& source, Values& inputs, const std::vector<Node*>& controls);

@@ -5,8 +5,9 @@
 namespace tailrace {
 
 Plan make_plan(const Request& request, const FunctionLibrary& library, Store& store,
-               DerivedValues& derived, bool optimize) {
+               DerivedValues& derived, bool optimize, Placement placement) {
   Draft draft;
+  draft.placement = std::move(placement);
   lower(request, library, draft);
   if (optimize) fold_branches(draft);
   hoist(draft, store, optimize);

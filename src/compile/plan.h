@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compile/derived.h"
+#include "compile/placement.h"
 #include "graph/function.h"
 
 namespace tailrace {
@@ -49,6 +50,7 @@ struct Step {
 
   std::shared_ptr<const BoundOp> op;
   std::string name;
+  Offload offload;
 };
 
 /// How to carry out one Request. Immutable; any number of runs may follow it at once.
@@ -70,10 +72,12 @@ struct Plan {
   std::vector<std::string> fetch_names;
   /// Keeps the pins' sources alive, and all that they are computed from.
   std::vector<std::shared_ptr<Derived>> derived;
+  /// Null if every tensor of a run is on the host.
+  Accelerator* accelerator = nullptr;
 };
 
 /// The caller holds the graph's lock. The cost follows the size of what the request needs.
 Plan make_plan(const Request& request, const FunctionLibrary& library, Store& store,
-               DerivedValues& derived, bool optimize);
+               DerivedValues& derived, bool optimize, Placement placement = {});
 
 }  // namespace tailrace

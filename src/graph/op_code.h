@@ -38,6 +38,8 @@ inline constexpr Traits kMayBlock = 1U << 5U;
 /// It only rearranges the elements of its signature's first input, so inference can follow the
 /// known parts of a shape through it.
 inline constexpr Traits kMovesElements = 1U << 6U;
+/// Its kernel looks at the elements of `const` inputs alone, so the others may stay on a GPU.
+inline constexpr Traits kIgnoresElements = 1U << 7U;
 
 /// The base of every op; graph/op.h has the contract.
 struct Op {

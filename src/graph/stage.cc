@@ -5,7 +5,6 @@
 #include "graph/registry.h"
 
 namespace tailrace {
-namespace {
 
 std::vector<Tensor*> pointers_to(std::vector<Tensor>& tensors) {
   std::vector<Tensor*> pointers;
@@ -14,15 +13,16 @@ std::vector<Tensor*> pointers_to(std::vector<Tensor>& tensors) {
   return pointers;
 }
 
-}  // namespace
+void check_runnable(const BoundOp& op, size_t inputs) {
+  if (const auto& defect = op.defect()) throw Error(*defect);
+  require(inputs == op.inputs().size(), "{} takes {} inputs here, but is given {}", op.name(),
+          op.inputs().size(), inputs);
+}
 
-Stage::Stage(const BoundOp& op, std::string_view node_name)
-    : site_(op, {}, {}, nullptr, node_name) {}
-
-void Stage::specialize(RunContext& context, Tensor* const* inputs) {
+void SeenInputs::see(Tensor* const* inputs, Store* store) {
   const BoundOp& op = site_.op();
   if (const auto& defect = op.defect()) throw Error(*defect);
-  kernel_ = {};
+  is_accepted_ = false;
   const size_t count = op.inputs().size();
   seen_.resize(count);
   input_facts_.resize(count);
@@ -40,7 +40,7 @@ void Stage::specialize(RunContext& context, Tensor* const* inputs) {
     seen_[i] = {wanted, input.shape(), slot.is_const ? input.clone() : Tensor()};
 
     Fact& fact = input_facts_[i];
-    fact.dtype = slot.is_widened ? op.computed_dtype() : slot.dtype;
+    fact.dtype = widens_ && slot.is_widened ? op.computed_dtype() : slot.dtype;
     fact.is_ref = slot.is_ref;
     if (!slot.is_ref) fact.shape = input.shape();
     if (slot.is_const) fact.value = seen_[i].value.cast(fact.dtype);
@@ -48,24 +48,30 @@ void Stage::specialize(RunContext& context, Tensor* const* inputs) {
   }
   output_facts_ = op.unknown_outputs();
   for (size_t i = 0; i < output_facts_.size(); ++i) {
-    if (op.outputs()[i].is_widened) output_facts_[i].dtype = op.computed_dtype();
+    if (widens_ && op.outputs()[i].is_widened) output_facts_[i].dtype = op.computed_dtype();
   }
-  site_ = Site(op, Facts(input_pointers_.data(), static_cast<int>(count)), output_facts_,
-               context.store, site_.node_name());
+  site_ = Site(op, Facts(input_pointers_.data(), static_cast<int>(count)), output_facts_, store,
+               site_.node_name());
   op.infer(site_);
   for (const Fact& output : output_facts_) output.shape.elements();  // Throws on overflow.
-  kernel_ = op.kernel(site_);
+  is_accepted_ = true;
+}
+
+void Stage::specialize(RunContext& context, Tensor* const* inputs) {
+  kernel_ = {};
+  seen_.see(inputs, context.store);
+  kernel_ = seen_.site().op().kernel(seen_.site());
 }
 
 void Stage::run_widened(RunContext& context, Tensor* const* inputs, const bool* expiring,
                         Tensor* outputs) {
-  const BoundOp& op = site_.op();
+  const BoundOp& op = seen_.site().op();
   std::vector<Tensor> wide(op.inputs().size());
   for (size_t i = 0; i < wide.size(); ++i) {
     wide[i] = op.inputs()[i].is_widened ? inputs[i]->cast(op.computed_dtype()) : *inputs[i];
   }
   const std::vector<Tensor*> pointers = pointers_to(wide);
-  Call call(site_, context, pointers.data(), expiring, outputs);
+  Call call(seen_.site(), context, pointers.data(), expiring, outputs);
   kernel_(call);
   for (size_t i = 0; i < op.outputs().size(); ++i) {
     if (!op.outputs()[i].is_widened) continue;
@@ -77,9 +83,7 @@ void Stage::run_widened(RunContext& context, Tensor* const* inputs, const bool* 
 
 std::vector<Tensor> run_once(const BoundOp& op, std::vector<Tensor> inputs, Store* store,
                              std::string_view node_name) {
-  if (const auto& defect = op.defect()) throw Error(*defect);
-  require(inputs.size() == op.inputs().size(), "{} takes {} inputs here, but is given {}",
-          op.name(), op.inputs().size(), inputs.size());
+  check_runnable(op, inputs.size());
   RunContext context;
   context.store = store;
   const auto expiring = std::make_unique<bool[]>(inputs.size());

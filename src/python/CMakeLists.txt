@@ -1,6 +1,6 @@
-#tailrace._native, the part of the Python package that is a translation onto libtailrace.
+# tailrace._native, the part of the Python package that is a translation onto libtailrace.
 
-if (TAILRACE_PYTHON)
+if(TAILRACE_PYTHON)
   set(Python_EXECUTABLE ${TAILRACE_PYTHON})
 endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
@@ -16,7 +16,7 @@ target_precompile_headers(tailrace_python PRIVATE <python/binding.h>)
 set_source_files_properties(module.cc PROPERTIES COMPILE_DEFINITIONS
                             TAILRACE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
-#With PYTHONPATH set to this folder's parent, the package runs from the checkout.
+# With PYTHONPATH set to this folder's parent, the package runs from the checkout.
 set(package ${PROJECT_BINARY_DIR}/python/tailrace)
 set_target_properties(tailrace_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN/lib
                       LIBRARY_OUTPUT_DIRECTORY ${package})

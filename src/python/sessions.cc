@@ -6,6 +6,7 @@
 #include "python/arrays.h"
 #include "python/attrs.h"
 #include "python/workspace.h"
+#include "runtime/devices.h"
 #include "runtime/trace.h"
 #include "tailrace/eager.h"
 #include "tailrace/model.h"
@@ -72,7 +73,7 @@ nb::tuple run_traced(PythonSession& self, const nb::list& wanted, const nb::list
                      int64_t timeout) {
   Trace trace;
   const nb::list results = run(self, wanted, fed, timeout);
-  return nb::make_tuple(results, bytes_of(trace.run_metadata(self.session().devices()[0].name)));
+  return nb::make_tuple(results, bytes_of(trace.run_metadata(kFirstCpu)));
 }
 
 nb::list run_stage(PartialRun& self, const nb::list& wanted, const nb::list& fed) {
@@ -170,10 +171,11 @@ void bind_model(nb::module_& module) {
 }
 
 std::vector<TensorHandle> execute(Context& context, std::string_view type,
-                                  const std::vector<TensorHandle>& inputs, const nb::dict& attrs) {
+                                  const std::vector<TensorHandle>& inputs, const nb::dict& attrs,
+                                  std::string_view device) {
   const Attrs converted = to_attrs(type, attrs);
   std::vector<TensorHandle> results;
-  run_interruptibly([&] { results = context.execute(type, inputs, converted); });
+  run_interruptibly([&] { results = context.execute(type, inputs, converted, device); });
   return results;
 }
 
@@ -187,6 +189,8 @@ void bind_eager(nb::module_& module) {
           "value"_a, "dtype"_a)
       .def_prop_ro("dtype", &TensorHandle::dtype)
       .def_prop_ro("shape", &TensorHandle::shape)
+      .def_prop_ro("device", &TensorHandle::device)
+      .def_prop_ro("backing_device", &TensorHandle::backing_device)
       .def("numpy", [](const TensorHandle& handle) { return to_numpy(handle.resolve()); });
   nb::class_<Context>(module, "Context")
       .def(nb::init<>())

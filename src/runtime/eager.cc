@@ -1,5 +1,6 @@
 #include "tailrace/eager.h"
 
+#include <algorithm>
 #include <deque>
 #include <future>
 #include <thread>
@@ -52,17 +53,18 @@ class ContextState {
     } catch (const Error&) {
       rethrow_within(type);
     }
-    HandleState result{kInvalid, place(SessionState::of(session_).devices(), device).name};
+    const Device& chosen = place(*op, inputs, device);
+    HandleState result{kInvalid, chosen.name};
     std::vector<Tensor> tensors;
     if (worker_.joinable()) {
       // The future keeps the job, so the job must not keep its inputs, and theirs, for good.
-      Job job([this, op, held = inputs]() mutable {
-        return run_noting_error(*op, std::exchange(held, {}));
+      Job job([this, op, held = inputs, &chosen]() mutable {
+        return run_noting_error(*op, std::exchange(held, {}), chosen);
       });
       result.later = job.get_future();
       enqueue(std::move(job));
     } else {
-      tensors = run(*op, inputs);
+      tensors = run(*op, inputs, chosen);
     }
     std::vector<TensorHandle> handles;
     for (; result.index < op->outputs().size(); ++result.index) {
@@ -73,12 +75,15 @@ class ContextState {
     return handles;
   }
 
-  // CPU devices share one memory, so a copy has only a name of its own.
-  TensorHandle copy_to_device(const TensorHandle& handle, std::string_view device) const {
-    const Device* found = find_device(SessionState::of(session_).devices(), device);
-    if (found == nullptr) fail(Code::kNotFound, "there is no device '{}'", device);
+  TensorHandle copy_to_device(const TensorHandle& handle, std::string_view name) const {
+    const Device& device = devices().named(name);
     auto copy = std::make_shared<HandleState>(*handle.state_);
-    copy->device = found->name;
+    copy->device = device.name;
+    // CPU devices share one memory, so a copy between them has only a name of its own.
+    if (device.name == kFirstGpu || handle.device() == kFirstGpu) {
+      copy->tensor = moved(handle.state_->wait(), devices().offload_to(device));
+      copy->later = {};
+    }
     return TensorHandle(std::move(copy));
   }
 
@@ -94,7 +99,35 @@ class ContextState {
   }
 
   void sync() {
-    if (!worker_.joinable()) return;
+    if (worker_.joinable()) wait_for_worker();
+    if (Accelerator* accelerator = Devices::accelerator_in_use()) accelerator->bring_back({});
+  }
+
+ private:
+  using Job = std::packaged_task<std::vector<Tensor>()>;
+
+  const Devices& devices() const { return SessionState::of(session_).devices(); }
+
+  // An op on a variable goes where the variable is, and one that asks for no device, where an input
+  // is.
+  const Device& place(const BoundOp& op, const std::vector<TensorHandle>& inputs,
+                      std::string_view request) const {
+    const bool follows = op.has(kReadsVariable | kWritesVariable) && !inputs.empty() &&
+                         (inputs[0].device() == kFirstGpu || request.empty());
+    if (follows) return devices().place(op, inputs[0].device());
+    const auto is_there = [](const TensorHandle& input) { return input.device() == kFirstGpu; };
+    const bool is_drawn = request.empty() && std::ranges::any_of(inputs, is_there);
+    return devices().place(op, is_drawn ? kFirstGpu : request);
+  }
+
+  // Strings and handles are always on the host.
+  static Tensor moved(const Tensor& tensor, const Offload& offload) {
+    if (!offload) return on_host(tensor);
+    const bool stays = is_on_device(tensor) || !is_plain(tensor.dtype());
+    return stays ? tensor : offload.accelerator->copy_of(tensor);
+  }
+
+  void wait_for_worker() {
     Job job([this]() -> std::vector<Tensor> {
       if (first_error_) std::rethrow_exception(std::exchange(first_error_, nullptr));
       return {};
@@ -103,9 +136,6 @@ class ContextState {
     enqueue(std::move(job));
     done.get();
   }
-
- private:
-  using Job = std::packaged_task<std::vector<Tensor>()>;
 
   std::shared_ptr<const BoundOp> bind(std::string_view name,
                                       const std::vector<TensorHandle>& inputs, Attrs attrs) const {
@@ -128,10 +158,23 @@ class ContextState {
     return op;
   }
 
-  std::vector<Tensor> run(const BoundOp& op, const std::vector<TensorHandle>& handles) {
+  std::vector<Tensor> run(const BoundOp& op, const std::vector<TensorHandle>& handles,
+                          const Device& device) {
     std::vector<Tensor> inputs;
     for (const TensorHandle& handle : handles) inputs.push_back(handle.state_->wait());
-    SessionState& session = SessionState::of(session_);
+    const Offload offload = devices().offload_to(device);
+    if (op.role() == Role::kIdentity) {
+      for (Tensor& input : inputs) input = moved(input, offload);
+      return inputs;
+    }
+    std::vector<Tensor> outputs = compute(op, std::move(inputs), device);
+    if (offload && op.role() == Role::kVariable) {
+      variable_in(outputs[0]).place_on(*offload.accelerator);
+    }
+    return outputs;
+  }
+
+  std::vector<Tensor> compute(const BoundOp& op, std::vector<Tensor> inputs, const Device& device) {
     if (op.role() == Role::kVariable && op.shared_name("").empty()) {
       // It has no name to be shared by, so it lives as long as its handles.
       return {handle_tensor(
@@ -144,26 +187,31 @@ class ContextState {
     const std::string name = op.is_stateful() || needs_plan
                                  ? fmt::format("{}[{}]", op.name(), to_string(op.attrs()))
                                  : op.name();
-    if (needs_plan) return run_planned(op, name, inputs);
+    if (needs_plan) return run_planned(op, name, inputs, device);
     try {
-      return session.run_alone(op, std::move(inputs), name);
+      return SessionState::of(session_).run_alone(op, std::move(inputs), name,
+                                                  devices().offload_to(device));
     } catch (...) {
       rethrow_within(op.name());
     }
   }
 
   std::vector<Tensor> run_planned(const BoundOp& op, const std::string& name,
-                                  const std::vector<Tensor>& inputs) {
-    const Operation node = node_for(op, name);
+                                  const std::vector<Tensor>& inputs, const Device& device) {
+    const bool is_gpu = device.name == kFirstGpu;
+    const Operation node = node_for(op, is_gpu ? name + " on the GPU" : name, device);
     Feeds feeds;
-    for (const Output& input : node.inputs()) feeds.emplace_back(input, inputs[feeds.size()]);
+    for (const Output& input : node.inputs()) {
+      feeds.emplace_back(input, on_host(inputs[feeds.size()]));
+    }
     return session_.run(feeds, node.outputs(), {node});
   }
 
-  Operation node_for(const BoundOp& op, const std::string& name) {
+  Operation node_for(const BoundOp& op, const std::string& name, const Device& device) {
     const auto lock = GraphState::of(graph_).lock();
     if (auto known = graph_.find(name)) return *known;
     OperationSpec spec{op.name(), name, {}, op.attrs()};
+    spec.device = device.name;
     for (const Parameter& parameter : op.type()->signature().inputs) {
       std::vector<Output> list;
       for (auto [i, end] = op.input_range(parameter.name); i < end; ++i) {
@@ -174,9 +222,10 @@ class ContextState {
     return graph_.add(spec);
   }
 
-  std::vector<Tensor> run_noting_error(const BoundOp& op, const std::vector<TensorHandle>& inputs) {
+  std::vector<Tensor> run_noting_error(const BoundOp& op, const std::vector<TensorHandle>& inputs,
+                                       const Device& device) {
     try {
-      return run(op, inputs);
+      return run(op, inputs, device);
     } catch (...) {
       if (!first_error_) first_error_ = std::current_exception();
       throw;
@@ -218,9 +267,17 @@ TensorHandle::TensorHandle(Tensor tensor) {
 
 DType TensorHandle::dtype() const { return state_->dtype; }
 const std::string& TensorHandle::device() const { return state_->device; }
-const std::string& TensorHandle::backing_device() const { return state_->device; }
 Shape TensorHandle::shape() const { return state_->wait().shape(); }
-Tensor TensorHandle::resolve() const { return state_->wait().clone(); }
+
+const std::string& TensorHandle::backing_device() const {
+  static const std::string host = kFirstCpu;
+  return state_->device != kFirstGpu || is_on_device(state_->wait()) ? state_->device : host;
+}
+
+Tensor TensorHandle::resolve() const {
+  const Tensor& tensor = state_->wait();
+  return is_on_device(tensor) ? on_host(tensor) : tensor.clone();
+}
 
 Context::Context(const ContextOptions& options) : state_(std::make_shared<ContextState>(options)) {}
 
@@ -238,8 +295,8 @@ TensorHandle Context::copy_to_device(const TensorHandle& handle, std::string_vie
   return state_->copy_to_device(handle, device);
 }
 
-const Tensor& shared_tensor(const TensorHandle& handle) {
-  return ContextState::state_of(handle).wait();
+Tensor shared_tensor(const TensorHandle& handle) {
+  return on_host(ContextState::state_of(handle).wait());
 }
 
 void add_function(const Context& context, const LooseFunction& function) {

@@ -7,8 +7,8 @@
 
 namespace tailrace {
 
-/// As TensorHandle::resolve, but with no copy.
-const Tensor& shared_tensor(const TensorHandle& handle);
+/// As TensorHandle::resolve, but with no copy of what is on the host.
+Tensor shared_tensor(const TensorHandle& handle);
 
 void add_function(const Context& context, const LooseFunction& function);
 bool has_function(const Context& context, std::string_view name);

@@ -37,10 +37,11 @@ Execution::Execution(const Plan& plan, Store& store, DerivedValues& derived,
   context_.store = &store;
   context_.cancelled = &cancelled;
   context_.host = &host;
+  if (plan.accelerator != nullptr) device_ = std::make_unique<DeviceSteps>(plan, slots_);
   for (size_t i = 0; i < states_.size(); ++i) {
     const Step& step = plan.steps[i];
     for (const int slot : step.inputs) states_[i].inputs.push_back(&slots_[slot]);
-    if (step.kind == Step::Kind::kKernel) states_[i].stage.emplace(*step.op, step.name);
+    if (step.kind == Step::Kind::kKernel && !device_) states_[i].stage.emplace(*step.op, step.name);
   }
 }
 
@@ -59,11 +60,13 @@ void Execution::run(Tensors feeds, std::span<Tensor> results, const Deadline& de
     throw;
   }
   for (int i = 0; i < feeds.size(); ++i) context_.buffers.recycle(slots_[plan_.pins.size() + i]);
+  if (device_) device_->forget_run();
   context_.run_store.reset();
 }
 
 void Execution::clear_slots() {
   for (size_t i = plan_.pins.size(); i < slots_.size(); ++i) context_.buffers.recycle(slots_[i]);
+  if (device_) device_->forget_run();
   context_.run_store.reset();
   context_.is_blocked = false;
 }
@@ -76,6 +79,7 @@ void Execution::drop_stale_pins() {
     const Derived& source = *plan_.pins[i].source;
     if (source.depends_on_variables() && slots_[i] && source.stamp() != pin_stamps_[i]) {
       slots_[i] = {};
+      if (device_) device_->forget(static_cast<int>(i));
       dropped = true;
     }
   }
@@ -106,6 +110,9 @@ void Execution::run_steps(int begin, int end) {
 
 inline void Execution::release(const Step& step) {
   for (const int slot : step.releases) context_.buffers.recycle(slots_[slot]);
+  if (device_) [[unlikely]] {
+    for (const int slot : step.releases) device_->forget(slot);
+  }
 }
 
 inline bool Execution::is_live(const Step& step) const {
@@ -142,14 +149,16 @@ inline bool Execution::run_step(int index, const bool* expiring) {
     switch (step.kind) {
       case Step::Kind::kKernel:
         if (trace_ != nullptr) [[unlikely]] {
-          trace_->record(step, inputs, outputs, [&] { run_kernel(step, state, expiring); });
+          run_traced(index, expiring);
         } else {
-          run_kernel(step, state, expiring);
+          run_kernel(index, expiring);
         }
         return !std::exchange(context_.is_blocked, false);
-      case Step::Kind::kSwitch:
-        pass(*inputs[0], expiring[0], outputs[chosen_way(*inputs[1], step.num_outputs)]);
+      case Step::Kind::kSwitch: {
+        const Tensor& choice = device_ ? device_->on_host(step.inputs[1]) : *inputs[1];
+        pass(*inputs[0], expiring[0], outputs[chosen_way(choice, step.num_outputs)]);
         break;
+      }
       case Step::Kind::kMerge: {
         const auto live = std::ranges::find_if(inputs, [](Tensor* input) { return !!*input; });
         was_live_[index] = live != inputs.end() ? 1 : 0;
@@ -173,13 +182,28 @@ inline bool Execution::run_step(int index, const bool* expiring) {
   return true;
 }
 
-inline void Execution::run_kernel(const Step& step, StepState& state, const bool* expiring) {
+// A device is waited for after each step, so that the time is that step's.
+void Execution::run_traced(int index, const bool* expiring) {
+  const Step& step = plan_.steps[index];
+  trace_->record(step, states_[index].inputs, slots_.data() + step.first_output, [&] {
+    run_kernel(index, expiring);
+    if (device_) plan_.accelerator->bring_back({});
+  });
+}
+
+inline void Execution::run_kernel(int index, const bool* expiring) {
+  const Step& step = plan_.steps[index];
+  StepState& state = states_[index];
   context_.check_interrupt();
   std::optional<Store::VariableLock> lock;
   if (step.lock != Step::Lock::kNone &&
       (step.lock != Step::Lock::kIfVolatile ||
        std::ranges::any_of(state.inputs, [](Tensor* in) { return Storage::is_volatile(*in); }))) {
     lock.emplace(*context_.store, step.lock == Step::Lock::kWrite);
+  }
+  if (device_) [[unlikely]] {
+    device_->run(index, context_, state.inputs.data(), expiring);
+    return;
   }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): every kernel's step has a stage.
   state.stage->run(context_, state.inputs.data(), expiring, slots_.data() + step.first_output);
@@ -267,6 +291,7 @@ std::vector<Tensor> Execution::advance(std::span<const int> feed_indices, Tensor
   });
   std::vector<Tensor> results;
   for (const int fetch : fetch_indices) results.push_back(fetched(fetch));
+  if (device_) plan_.accelerator->bring_back(results);
   const Store::VariableLock no_writes(*context_.store, false);
   for (Tensor& result : results) result = result.clone();
   return results;
@@ -281,6 +306,7 @@ Tensor Execution::fetched(size_t index) {
 
 void Execution::take_results(std::span<Tensor> results) {
   for (size_t i = 0; i < results.size(); ++i) results[i] = fetched(i);
+  if (device_) plan_.accelerator->bring_back(results);
   for (const int slot : plan_.fetches) {
     if (std::cmp_greater_equal(slot, plan_.pins.size())) context_.buffers.recycle(slots_[slot]);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compile/plan.h"
-#include "graph/stage.h"
+#include "runtime/device_steps.h"
 
 namespace tailrace {
 
@@ -44,7 +44,8 @@ class Execution {
   void run_steps(int begin, int end);
   bool run_step(int index, const bool* expiring);
   bool is_live(const Step& step) const;
-  void run_kernel(const Step& step, StepState& state, const bool* expiring);
+  void run_kernel(int index, const bool* expiring);
+  void run_traced(int index, const bool* expiring);
   void run_loop(int index);
   Backlog backlog_of(int begin, int end) const;
   void work_off(Backlog& backlog, FunctionRef<bool()> is_enough);
@@ -60,7 +61,8 @@ class Execution {
   Trace* trace_ = nullptr;
   std::vector<Tensor> slots_;
   std::vector<StepState> states_;
-  std::vector<uint8_t> was_live_;  // By step.
+  std::unique_ptr<DeviceSteps> device_;  // Null unless the plan uses a GPU.
+  std::vector<uint8_t> was_live_;        // By step.
   std::vector<uint64_t> pin_stamps_;
   uint64_t seen_writes_ = 0;
   bool loop_goes_on_ = false;

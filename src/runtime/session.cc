@@ -15,11 +15,13 @@ SessionOptions SessionOptions::from_config_proto(std::string_view config) {
   proto::ConfigProto message;
   parse_binary(config, message, "ConfigProto");
   const auto cpus = message.device_count().find("CPU");
+  const auto gpus = message.device_count().find("GPU");
   // Steps run one after another on the caller's thread, which meets any limit on inter-op threads.
   return {.threads = std::max(message.intra_op_parallelism_threads(), 0),
           .timeout = std::chrono::milliseconds(message.operation_timeout_in_ms()),
           .optimize = !message.graph_options().rewrite_options().disable_meta_optimizer(),
-          .cpu_devices = cpus != message.device_count().end() ? cpus->second : 1};
+          .cpu_devices = cpus != message.device_count().end() ? cpus->second : 1,
+          .allow_gpu = gpus == message.device_count().end() || gpus->second > 0};
 }
 
 RunOptions RunOptions::from_proto(std::string_view options) {
@@ -49,10 +51,11 @@ void Session::close() {
 
 Graph Session::graph() const { return state_->graph().handle(); }
 
-std::vector<Device> Session::devices() const { return state_->devices(); }
+std::vector<Device> Session::devices() const { return state_->devices().all(); }
 
 Device Session::placement(const Operation& operation) const {
-  return place(state_->devices(), state_->graph().node_of(operation).device);
+  const Node& node = state_->graph().node_of(operation);
+  return state_->devices().place(*node.op, node.device);
 }
 
 }  // namespace tailrace

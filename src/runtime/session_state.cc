@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ops/state/variable.h"
-#include "runtime/devices.h"
 #include "runtime/remote.h"
 
 namespace tailrace {
@@ -99,7 +98,7 @@ SessionState::SessionState(const Graph& graph, const SessionOptions& options, Bo
     : graph_(graph),
       options_(options),
       remote_(std::move(borrowed.remote)),
-      devices_(remote_ ? remote_->devices() : list_devices(options)),
+      devices_(remote_ ? Devices(remote_->devices()) : Devices(options)),
       pool_(ThreadPool::shared(options.threads)),
       allowance_(borrowed.allowance
                      ? std::move(borrowed.allowance)
@@ -265,12 +264,18 @@ void SessionState::as_run(FunctionRef<void()> work) {
 }
 
 std::vector<Tensor> SessionState::run_alone(const BoundOp& op, std::vector<Tensor> inputs,
-                                            std::string_view name) {
+                                            std::string_view name, const Offload& offload) {
   std::vector<Tensor> outputs;
   as_run([&] {
     std::optional<Store::VariableLock> lock;
     if (op.has(kReadsVariable | kWritesVariable)) lock.emplace(store_, op.has(kWritesVariable));
-    outputs = run_once(op, std::move(inputs), &store_, name);
+    if (offload) {
+      outputs = run_placed(op, std::move(inputs), offload, store_, name);
+      offload.accelerator->flush();
+    } else {
+      for (Tensor& input : inputs) input = on_host(std::move(input));
+      outputs = run_once(op, std::move(inputs), &store_, name);
+    }
   });
   return outputs;
 }
@@ -279,7 +284,8 @@ Plan SessionState::plan(const Request& request) {
   for (const Value& feed : request.feeds) graph().check_owns(*feed.node);
   for (const Value& fetch : request.fetches) graph().check_owns(*fetch.node);
   for (const Node* target : request.targets) graph().check_owns(*target);
-  return make_plan(request, graph().library(), store_, derived_, options_.optimize);
+  return make_plan(request, graph().library(), store_, derived_, options_.optimize,
+                   devices_.placement());
 }
 
 std::unique_ptr<Execution> SessionState::new_execution(const Plan& plan) {
@@ -309,6 +315,8 @@ void SessionState::close() {
   functions_.clear();
   own_store_.clear();
   pool_.reset();
+  lock.unlock();
+  if (Accelerator* accelerator = Devices::accelerator_in_use()) accelerator->trim();
 }
 
 }  // namespace tailrace

@@ -8,6 +8,7 @@
 #include "base/allowance.h"
 #include "base/thread_pool.h"
 #include "graph/graph_state.h"
+#include "runtime/devices.h"
 #include "runtime/execution.h"
 #include "runtime/function_host.h"
 #include "tailrace/session.h"
@@ -46,14 +47,14 @@ class SessionState {
   RemoteSession* remote() const { return remote_.get(); }
   /// Throws UNIMPLEMENTED for a remote session.
   Store& store();
-  const std::vector<Device>& devices() const { return devices_; }
+  const Devices& devices() const { return devices_; }
 
   /// `fed` and `results` have one tensor for each feed and each fetch.
   void run(const RequestView& request, Tensors fed, std::span<Tensor> results,
            const RunOptions& options = {});
-  /// One op that has a kernel and does not block, with no plan.
+  /// One op that has a kernel and does not block, with no plan. Tensors may be on either side.
   std::vector<Tensor> run_alone(const BoundOp& op, std::vector<Tensor> inputs,
-                                std::string_view name);
+                                std::string_view name, const Offload& offload = {});
 
   /// For runs of other kinds. `work` has the session's threads, and close() waits for it. The
   /// others are for use inside it, plan() under the graph's lock.
@@ -104,7 +105,7 @@ class SessionState {
   Graph graph_;
   SessionOptions options_;
   std::shared_ptr<RemoteSession> remote_;
-  std::vector<Device> devices_;
+  Devices devices_;
   std::shared_ptr<ThreadPool> pool_;
   std::shared_ptr<Allowance> allowance_;
   std::shared_ptr<Store> shared_store_;

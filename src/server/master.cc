@@ -23,7 +23,7 @@ std::string new_handle() {
 void describe_devices(const ServerOptions& options, proto::ListDevicesResponse& response) {
   const std::string task = fmt::format(
       "/job:{}/replica:0/task:{}", options.job.empty() ? "localhost" : options.job, options.task);
-  for (const Device& device : list_devices(options.load.session)) {
+  for (const Device& device : Devices(options.load.session).all()) {
     proto::DeviceAttributes& listed = *response.add_local_device();
     listed.set_name(task + device.name.substr(device.name.rfind('/')));
     listed.set_device_type(device.type);

@@ -41,10 +41,10 @@ size_t byte_size(DType dtype, const Shape& shape) {
 
 // A Charge, the header and the elements share one block. calloc leaves large blocks of zeros
 // untouched.
-Storage* Storage::create(size_t bytes, bool zeroed) {
+Storage* Storage::create(size_t bytes, bool zeroed, size_t elsewhere) {
   size_t room = bytes + kAlignment;
   const size_t total = sizeof(Charge) + sizeof(Storage) + room;
-  Charge charge(total);
+  Charge charge(total + elsewhere);
   void* block = zeroed ? std::calloc(total, 1) : std::malloc(total);
   if (block == nullptr) fail(Code::kResourceExhausted, "cannot allocate {} bytes", bytes);
   if (!zeroed) ask_for_huge_pages(block, room);
@@ -68,6 +68,18 @@ Tensor Storage::make_tensor(DType dtype, Shape shape, bool zeroed) {
 
 Tensor Storage::allocate(DType dtype, Shape shape) {
   return make_tensor(dtype, std::move(shape), false);
+}
+
+Tensor Storage::on_device(DeviceMemory& device, DType dtype, const Shape& shape, void* data,
+                          std::function<void()> release) {
+  auto owned_release = std::make_unique<std::function<void()>>(std::move(release));
+  Storage* storage = create(0, false, byte_size(dtype, shape));
+  storage->data_ = data;
+  storage->device_ = &device;
+  storage->release_ = owned_release.release();
+  Tensor tensor;
+  storage->attach(tensor, dtype, shape, shape.elements());
+  return tensor;
 }
 
 Tensor Storage::view(const Tensor& base, DType dtype, Shape shape, size_t byte_offset) {

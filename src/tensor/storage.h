@@ -8,6 +8,7 @@
 namespace tailrace {
 
 class BufferPool;
+class DeviceMemory;
 
 /// The counted memory behind tensors, and the engine's access to a Tensor's insides.
 class Storage : public detail::Counted {
@@ -16,6 +17,14 @@ class Storage : public detail::Counted {
 
   /// A tensor whose plain elements are not initialised. Strings are empty and handles null.
   static Tensor allocate(DType dtype, Shape shape);
+
+  /// A tensor in a device's memory. `release` runs when the last tensor that shares it goes.
+  static Tensor on_device(DeviceMemory& device, DType dtype, const Shape& shape, void* data,
+                          std::function<void()> release);
+  /// Null for a tensor on the host.
+  static DeviceMemory* device_of(const Tensor& tensor) noexcept {
+    return tensor.storage_ != nullptr ? of(tensor)->device_ : nullptr;
+  }
 
   /// Shares the memory of `base`, from `byte_offset` into its elements. The caller checks bounds.
   static Tensor view(const Tensor& base, DType dtype, Shape shape, size_t byte_offset = 0);
@@ -34,7 +43,7 @@ class Storage : public detail::Counted {
   static bool is_exclusive(const Tensor& tensor) noexcept {
     const Storage* storage = of(tensor);
     return storage != nullptr && storage->references.load(std::memory_order_acquire) == 1 &&
-           storage->release_ == nullptr;
+           (storage->release_ == nullptr || storage->device_ != nullptr);
   }
 
   /// Whether the elements are a reference variable's, which assignments change in place.
@@ -52,7 +61,8 @@ class Storage : public detail::Counted {
   static Storage* of(const Tensor& tensor) noexcept {
     return static_cast<Storage*>(tensor.storage_);
   }
-  static Storage* create(size_t bytes, bool zeroed);
+  /// `elsewhere` counts against the limit on memory too.
+  static Storage* create(size_t bytes, bool zeroed, size_t elsewhere = 0);
   static Tensor make_tensor(DType dtype, Shape shape, bool zeroed);
   /// Points the null `tensor` at all of this storage, and takes over one reference.
   void attach(Tensor& tensor, DType dtype, const Shape& shape, int64_t size) {
@@ -78,6 +88,7 @@ class Storage : public detail::Counted {
   uint64_t pool_id_ = 0;
   Storage* next_free_ = nullptr;
   std::function<void()>* release_ = nullptr;  // Owned. Set where the memory is borrowed.
+  DeviceMemory* device_ = nullptr;
 };
 
 /// The bytes that a tensor of this dtype and known shape takes. Throws if that overflows.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "tensor/storage.h"
+#include "tensor/device_memory.h"
 #include "tensor/tensors.h"
 
 namespace tailrace {
@@ -93,6 +93,9 @@ Tensor Tensor::reshaped(Shape shape) const {
   return Storage::view(*this, dtype_, std::move(shape));
 }
 
-Tensor Tensor::clone() const { return *this ? copy_of(dtype_, shape_, data_, size_) : Tensor(); }
+Tensor Tensor::clone() const {
+  if (DeviceMemory* device = Storage::device_of(*this)) return device->copy_of(*this);
+  return *this ? copy_of(dtype_, shape_, data_, size_) : Tensor();
+}
 
 }  // namespace tailrace

@@ -40,7 +40,8 @@ void fill(Tensor& tensor, const Tensor& value);
 bool identical(const Tensor& a, const Tensor& b);
 
 /// `tensor`, copied if it is a view of a reference variable. Whatever keeps a tensor beyond the
-/// step that received it keeps this.
+/// step that received it keeps this, and whatever keeps one beyond the run also minds that a feed
+/// may be borrowed.
 Tensor snapshot(Tensor tensor);
 
 /// A scalar of dtype resource or variant.

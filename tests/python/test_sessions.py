@@ -46,7 +46,7 @@ def test_options_limit_and_trace_a_run(sess):
 
 
 def test_config_is_a_message():
-    config = tf.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
+    config = tf.ConfigProto(device_count={"CPU": 2, "GPU": 0}, allow_soft_placement=True)
     config.gpu_options.allow_growth = True
     assert len(tf.Session(config=config).list_devices()) == 2
 

@@ -65,7 +65,7 @@ TEST_P(Eager, KnowsItsDevices) {
   EXPECT_EQ(context.execute("Neg", {x}, {}, "/cpu:1")[0].device(), second);
   EXPECT_EQ(context.copy_to_device(x, "CPU:1").backing_device(), second);
   EXPECT_EQ(x.device(), context.devices()[0].name);
-  EXPECT_TRUE(fails(Code::kNotFound, "GPU", [&] { context.copy_to_device(x, "/device:GPU:0"); }));
+  EXPECT_TRUE(fails(Code::kNotFound, "GPU", [&] { context.copy_to_device(x, "/device:GPU:1"); }));
 }
 
 INSTANTIATE_TEST_SUITE_P(Async, Eager, testing::Bool());
@@ -73,7 +73,7 @@ INSTANTIATE_TEST_SUITE_P(Async, Eager, testing::Bool());
 TEST(Devices, ComeFromAConfigProtoAndTakeWhatAsksForAnAbsentOne) {
   Graph graph;
   const Session session(graph, SessionOptions::from_config_proto("\x0A\x07\x0A\x03"
-                                                                 "CPU\x10\x03"));
+                                                                 "CPU\x10\x03\x0A\x05\x0A\x03GPU"));
   ASSERT_EQ(session.devices().size(), 3);
   const auto placed = [&](const char* device) {
     return session.placement(graph.add({.type = "NoOp", .device = device})).name;
@@ -82,6 +82,15 @@ TEST(Devices, ComeFromAConfigProtoAndTakeWhatAsksForAnAbsentOne) {
   for (const char* device : {"", "/device:CPU:*", "/gpu:1", "/job:ps/cpu:1", "foo"}) {
     EXPECT_EQ(placed(device), session.devices()[0].name) << device;
   }
+}
+
+TEST(Devices, ADefaultOneMustBePresent) {
+  const Graph graph;
+  EXPECT_TRUE(fails(Code::kNotFound, "'GPU'",
+                    [&] { Session(graph, {.allow_gpu = false, .default_device = "GPU"}); }));
+  Graph other;
+  const Session session(other, {.cpu_devices = 2, .default_device = "/cpu:1"});
+  EXPECT_EQ(session.placement(other.add({"NoOp"})).name, session.devices()[1].name);
 }
 
 TEST(PartialRun, FeedsAndFetchesInStages) {

@@ -4,16 +4,16 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_type_hints
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
-from tools.bench import networks
-from tools.bench.networks import normal, v1
+from tools.bench import graphs, networks
+from tools.bench.graphs import normal
 from tools.bench.workload import GRAPH_FILE, SAVED_MODEL, Workload
 
+v1 = tf.compat.v1
 # The second call shows whether the first one updated the variables.
 _CHECKED_CALLS = 2
 
@@ -63,9 +63,10 @@ def write(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     keras.utils.set_random_seed(1)  # Seeds NumPy too.
-    build = getattr(networks, folder.name)
-    is_graph = get_type_hints(build)["return"] is Workload
-    (_write_graph_file if is_graph else _write_saved_model)(build, folder)
+    if hasattr(graphs, folder.name):
+        _write_graph_file(getattr(graphs, folder.name), folder)
+    else:
+        _write_saved_model(getattr(networks, folder.name), folder)
 
 
 if __name__ == "__main__":

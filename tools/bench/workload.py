@@ -12,7 +12,7 @@ import numpy as np
 from tools.oracle import compare
 from tools.oracle.dtypes import Array
 
-# Each is a function of networks.py.
+# Each is a function of graphs.py or networks.py.
 NAMES = (
     "increment", "small_mlp", "lstm_loop", "mobilenet_v2", "inception_v1", "resnet50",
     "bert_6x384", "train_mlp", "train_convnet", "efficientnet_b0", "densenet121", "unet",
@@ -46,7 +46,7 @@ class Workload:
         (folder / _STAMP).write_text(_recipe())
 
     def disagreement(self, answers: list[list[Array]]) -> str | None:
-        """Says how `answers` differ from TensorFlow's, if they do."""
+        """Says how `answers` differ from the recorded ones, if they do."""
         for call, pair in enumerate(zip(answers, self.answers, strict=True), start=1):
             for name, actual, expected in zip(self.fetches, *pair, strict=True):
                 if difference := _difference(actual, expected):
@@ -55,7 +55,7 @@ class Workload:
 
 
 def _recipe() -> str:
-    sources = (Path(__file__).with_stem(stem) for stem in ("networks", "recording"))
+    sources = (Path(__file__).with_stem(stem) for stem in ("graphs", "networks", "recording"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

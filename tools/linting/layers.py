@@ -6,7 +6,7 @@ from pathlib import Path
 from tools.linting.sources import includes
 
 LAYERS = ("base", "simd", "tensor", "formats", "graph", "ops", "compile", "runtime", "model")
-DOORS = ("capi", "python", "cli", "server", "mpi", "wrappers")
+DOORS = ("capi", "python", "cli", "server", "mpi", "gpu", "wrappers")
 # The layer that implements each public header. One that is not listed belongs to the last layer.
 _PUBLIC_HEADERS = {
     "error": "base",

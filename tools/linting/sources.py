@@ -16,7 +16,7 @@ def project_files() -> list[Path]:
 
 
 def is_cpp(path: Path) -> bool:
-    return path.suffix in (".cc", ".h", ".c")
+    return path.suffix in (".cc", ".h", ".c", ".cu")
 
 
 def is_python(path: Path) -> bool:

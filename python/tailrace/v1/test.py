@@ -30,18 +30,22 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    return False
+    return bool(gpu_device_name())
 
 
 def is_built_with_cuda() -> bool:
+    return is_gpu_available()
+
+
+is_built_with_gpu_support = is_built_with_cuda
+
+
+def is_built_with_rocm() -> bool:
     return False
 
 
-is_built_with_gpu_support = is_built_with_rocm = is_built_with_cuda
-
-
 def gpu_device_name() -> str:
-    return ""
+    return next((device.name for device in tf.config.list_logical_devices("GPU")), "")
 
 
 @functools.cache

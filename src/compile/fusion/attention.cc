@@ -108,6 +108,7 @@ class Attention {
       }
     }
     if (!fusion_.can_merge(group_)) return;
+    if (!fusion_.is_on_host(softmax) && !(is_narrow(scores->left) && is_narrow(mix->right))) return;
     fusion_.merge(
         group_, op("_Attention", {scores->left.value, scores->right.value, mix->right.value, mask_},
                    {{"scale", scale_},
@@ -118,6 +119,12 @@ class Attention {
   }
 
  private:
+  // On a GPU, the separate ops serve wider heads and more axes.
+  static bool is_narrow(const Side& side) {
+    const int64_t width = side.value.shape()[static_cast<int>(side.axes.back())];
+    return side.axes.size() <= 4 && width != kUnknown && width <= kWidestHeadOnDevice;
+  }
+
   bool is_private(Value value) const {
     return !fusion_.draft.is_derived(value) && !value.node->op->defect() &&
            fusion_.draft.sole_consumer(*value.node) != nullptr;

@@ -153,13 +153,19 @@ void fuse_product(const Fusion& fusion, Node& node, bool is_batch) {
   Value weights = node.inputs[1];
   if (is_batch && (transposes_a || weights.shape().rank() != 2)) return;
   const int64_t columns = with_rank(weights.shape(), 2, "b")[transposes_b ? 0 : 1];
-  const bool packs = is_fixed(fusion, weights, 2) && columns >= kFewestPackedColumns;
-  const Epilogue epilogue(fusion, node, std::max(node.output().shape().rank(), 2), columns, packs);
+  const bool can_scale = is_fixed(fusion, weights, 2) && columns >= kFewestPackedColumns;
+  const bool packs = can_scale && fusion.is_on_host(node);
+  const Epilogue epilogue(fusion, node, std::max(node.output().shape().rank(), 2), columns,
+                          can_scale);
   if (!packs && epilogue.group.size() == 1) return;
 
   Attrs attrs{{"packed_from", packs ? weights.shape() : Shape::unknown()},
               {"transpose_b", transposes_b}};
-  if (packs) weights = op("_PackMatrix", {weights, list_of(epilogue.scale)}, attrs);
+  if (packs) {
+    weights = op("_PackMatrix", {weights, list_of(epilogue.scale)}, attrs);
+  } else if (epilogue.scale) {
+    weights = weights * op("Reshape", {epilogue.scale, transposes_b ? Ints{-1, 1} : Ints{1, -1}});
+  }
   attrs.set("transpose_a", transposes_a);
   attrs.set("is_batch", is_batch);
   fusion.merge(epilogue.group, epilogue.fused("_FusedProduct", node.inputs[0], weights, attrs));
@@ -173,8 +179,8 @@ void fuse_convolution(const Fusion& fusion, Node& node, bool is_depthwise) {
   // Packing depends on the groups, which follow from the image's channels.
   const int64_t channels = with_rank(node.inputs[0].shape(), 4, "the input")[3];
   const int64_t groups = can_scale ? std::max<int64_t>(channels / shape[2], 1) : 1;
-  const bool packs =
-      can_scale && !is_depthwise && channels != kUnknown && (groups == 1 || shape[2] > 1);
+  const bool packs = can_scale && fusion.is_on_host(node) && !is_depthwise &&
+                     channels != kUnknown && (groups == 1 || shape[2] > 1);
   const Epilogue epilogue(fusion, node, 4, is_depthwise ? mul_dims(shape[2], shape[3]) : shape[3],
                           can_scale);
   if (!packs && epilogue.group.size() == 1) return;

@@ -21,6 +21,7 @@ Fusion::Fusion(Draft& plan_draft) : draft(plan_draft) {
 bool Fusion::can_merge(const Group& group) const {
   for (Node* node : group) {
     if (node->op->defect() || draft.notes(*node).is_derived) return false;
+    if (draft.notes(*node).offload != draft.notes(*group[0]).offload) return false;
     for (int i = 1; i < std::ssize(node->outputs); ++i) {
       if (draft.is_used(node->output(i))) return false;
     }

@@ -14,14 +14,16 @@ class Fusion {
  public:
   explicit Fusion(Draft& plan_draft);
 
-  /// Whether nothing else sees any value of the group but its result, and no member would see a
-  /// different value of a reference variable for running when the root does.
+  /// Whether the group is on one device, nothing else sees any value of it but its result, and no
+  /// member would see a different value of a reference variable for running when the root does.
   bool can_merge(const Group& group) const;
   /// `fused` takes the root's place, and waits for all that the members waited for.
   void merge(const Group& group, Value fused) const;
   /// The value of a constant, or a null tensor.
   Tensor known(Value value) const;
 
+  /// A GPU takes weights as they are.
+  bool is_on_host(const Node& node) const { return !draft.notes(node).offload; }
   bool writes_references() const { return writes_references_; }
 
   Draft& draft;

@@ -16,6 +16,8 @@ void require_fits(int64_t count, DType dtype) {
 
 // The shape rule computes the results.
 struct ShapeQuery : Op {
+  static constexpr Traits traits = kIgnoresElements;
+
   static void run(Call& c) {
     for (int i = 0; i < c.num_outputs(); ++i) c.set_output(i, c.site().output(i).value);
   }
@@ -62,7 +64,7 @@ struct Size : ShapeQuery {
 };
 
 struct View : Op {
-  static constexpr Traits traits = kMovesElements;
+  static constexpr Traits traits = kMovesElements | kIgnoresElements;
 
   static void run(Call& c) { c.forward(0); }
   static Grads gradient(Backprop& b) { return {reshape_like(b.dy(), b.x())}; }

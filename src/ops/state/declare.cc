@@ -88,7 +88,7 @@ struct AssignVariableOp : Op {
   static constexpr auto signature =
       "stateful AssignVariableOp(resource: resource, value: dtype) -> (); dtype: type; "
       "validate_shape: bool = false";
-  static constexpr Traits traits = kWritesVariable | kInitializes;
+  static constexpr Traits traits = kWritesVariable | kInitializes | kIgnoresElements;
   bool validates = attr<bool>("validate_shape");
 
   Shapes shape(const Fact& resource, const Fact& value) const {
@@ -99,8 +99,7 @@ struct AssignVariableOp : Op {
   void run(Call& c, const Tensor& handle, const Tensor& value) const {
     VariableState& variable = variable_in(handle);
     if (validates && (variable.is_initialized() || variable.is_reference())) {
-      const Shape held =
-          variable.is_initialized() ? variable.read().shape() : variable.trusted_shape();
+      const Shape held = variable.is_initialized() ? variable.shape() : variable.trusted_shape();
       if (!compatible(held, value.shape())) {
         invalid("{} has shape {}, and cannot be assigned shape {}", variable.describe(), held,
                 value.shape());
@@ -149,7 +148,7 @@ struct VariableShape : Op {
     return Fact::of_dims(variable_shape(input), site.dtype());
   }
   static void run(Call& c, const Tensor& input) {
-    c.set_output(0, from_ints(variable_in(input).read().shape().dims(), c.site().dtype()));
+    c.set_output(0, from_ints(variable_in(input).shape().dims(), c.site().dtype()));
   }
 };
 
@@ -175,7 +174,7 @@ struct DisableCopyOnRead : Op {
   static constexpr auto signature = "stateful DisableCopyOnRead(resource: resource) -> ()";
   static constexpr Traits traits = kReadsVariable;
 
-  static void run(Call& /*c*/, const Tensor& resource) { variable_in(resource).read(); }
+  static void run(Call& /*c*/, const Tensor& resource) { variable_in(resource).shape(); }
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "graph/call.h"
 
@@ -12,6 +13,9 @@ namespace tailrace {
 ///
 /// A reference variable is changed in place, and views of it see the change. A resource variable is
 /// copied first if anyone else holds its value.
+///
+/// A variable that is placed on a device keeps its value there. The host then works on a copy, made
+/// when it asks for one.
 class VariableState : public Object {
  public:
   static constexpr auto kKind = "a variable";
@@ -21,13 +25,19 @@ class VariableState : public Object {
   std::string describe() const override;
   DType dtype() const { return dtype_; }
   bool is_reference() const { return is_reference_; }
-  bool is_initialized() const { return static_cast<bool>(value_); }
+  bool is_initialized() const;
 
-  /// Throws FAILED_PRECONDITION if it has no value, as update() does.
+  // The next five throw FAILED_PRECONDITION if it has no value.
+
+  Shape shape() const;
   const Tensor& read() const;
   /// The value, for changing its elements. Call this before taking a copy of read().
   Tensor& update();
-  /// `value` may have any shape, but must have the variable's dtype.
+  /// The same two, for a variable that has a device().
+  const Tensor& read_on_device() const;
+  Tensor& update_on_device();
+
+  /// `value` may have any shape and be on either side, but must have the variable's dtype.
   void assign(Tensor value);
   /// Makes it uninitialised again.
   void reset();
@@ -38,17 +48,29 @@ class VariableState : public Object {
   /// Plans count on declared shapes, so they are made anew when it changes.
   static uint64_t reshapings();
 
+  /// For good. Only real numbers move: integers, such as a step count, serve the host best.
+  void place_on(DeviceMemory& device);
+  DeviceMemory* device() const { return device_.load(std::memory_order_acquire); }
+
   /// Grows with every change.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
   /// The declared shape, unless the variable has ever had a value that contradicts it.
   Shape trusted_shape() const { return was_reshaped_ ? Shape::unknown() : declared_shape_; }
 
  private:
+  [[noreturn]] void fail_uninitialized() const;
+  void store_on_device(Tensor value) const;
+
   std::string name_;
   DType dtype_;
   Shape declared_shape_;
   bool is_reference_;
-  Tensor value_;
+  std::atomic<DeviceMemory*> device_{nullptr};
+  // With a device, readers bring either side up to date, under this mutex.
+  mutable std::mutex sides_;
+  mutable Tensor value_;  // Null if it is out of date.
+  mutable Tensor device_value_;
+  mutable bool is_current_on_device_ = false;
   std::atomic<bool> was_reshaped_{false};
   std::atomic<uint64_t> version_{0};
 };

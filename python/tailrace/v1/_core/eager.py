@@ -13,20 +13,17 @@ import numpy as np
 import tailrace.v1 as tf
 from tailrace import _native
 from tailrace.v1._core.dtypes import BY_NUMBER, DType
-from tailrace.v1._core.graph import Graph, executing_eagerly
+from tailrace.v1._core.graph import Graph, executing_eagerly, get_default_graph
 from tailrace.v1._core.signatures import signature_of
 from tailrace.v1._core.tensor import Tensor
 
 __all__ = ["GradientTape"]
-
-_CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
 
 class EagerTensor(Tensor):
     """A tensor that belongs to no graph."""
 
     graph = None  # type: ignore[assignment]
-    device = _CPU
     name = ""
     _variable: tf.Variable | None = None  # If it is a variable's handle.
 
@@ -37,6 +34,14 @@ class EagerTensor(Tensor):
     @classmethod
     def of(cls, array: Any, dtype: DType) -> EagerTensor:
         return cls(_native.TensorHandle(array, dtype.as_datatype_enum))
+
+    @property
+    def device(self) -> str:
+        return self._native.device
+
+    @property
+    def backing_device(self) -> str:
+        return self._native.backing_device
 
     def numpy(self) -> Any:
         return self._native.numpy()
@@ -134,7 +139,8 @@ def execute(op_type: str, inputs: list[Any], attrs: dict[str, Any]) -> list[Tens
     for tensor in tensors:
         if not isinstance(tensor, EagerTensor):
             raise TypeError(f"{tensor!r} belongs to a graph, so it cannot be used eagerly")
-    handles = context().execute(op_type, [tensor._native for tensor in tensors], attrs)
+    device = get_default_graph()._native.scopes.device
+    handles = context().execute(op_type, [tensor._native for tensor in tensors], attrs, device)
     outputs: list[Tensor] = [EagerTensor(handle) for handle in handles]
     for tape in _recording.tapes:
         tape._record(_Step(op_type, tensors, attrs, outputs))

@@ -336,7 +336,7 @@ class Graph:
 
     @contextmanager
     def device(self, device_name_or_function: Any) -> Iterator[None]:
-        """Operations that ask for an absent device run on the CPU."""
+        """Operations that the device does not run, or that ask for an absent one, use the CPU."""
         scopes, thread = self._native.scopes, self._thread
         saved = scopes.device, thread.device_functions
         if device_name_or_function is None:

@@ -1,5 +1,7 @@
 """The older home of tf.config's functions."""
 
+from typing import Any
+
 from tailrace.v1._core.namespace import lazy_attributes
 
 __getattr__ = lazy_attributes(
@@ -10,3 +12,7 @@ __getattr__ = lazy_attributes(
         )
     },
 )
+
+
+def set_memory_growth(device: Any, enable: bool) -> None:
+    """A GPU's memory is always taken as it is needed."""
