@@ -3,9 +3,12 @@
 find_path(CUDA_HEADERS cuda_runtime_api.h HINTS ${TAILRACE_CUDA} PATH_SUFFIXES include REQUIRED)
 find_path(CUDNN_HEADERS cudnn.h HINTS ${TAILRACE_CUDA} PATH_SUFFIXES include REQUIRED)
 set(libraries "")
+set(folders "")
 foreach(name libcudart.so.13 libnvrtc.so.13 libcublasLt.so.13 libcudnn.so.9)
   find_library(CUDA_${name} ${name} HINTS ${TAILRACE_CUDA} PATH_SUFFIXES lib lib64 REQUIRED)
   list(APPEND libraries ${CUDA_${name}})
+  cmake_path(GET CUDA_${name} PARENT_PATH folder)
+  list(APPEND folders ${folder})
 endforeach()
 # NVRTC opens this by its name alone, and so finds it only if it is loaded already.
 cmake_path(GET CUDA_libnvrtc.so.13 PARENT_PATH folder)
@@ -33,7 +36,6 @@ target_link_libraries(tailrace_cuda PRIVATE ${libraries})
 target_precompile_headers(tailrace_cuda PRIVATE ${standard_headers} <graph/accelerator.h>
                           <graph/bound_op.h>)
 
-# An installed module looks where it was built, and beside a Python package, where pip puts them.
-set_property(TARGET tailrace_cuda APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib
-             $ORIGIN/../../nvidia/cudnn/lib)
-set_target_properties(tailrace_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# An installed module looks for them where it was built against them.
+list(REMOVE_DUPLICATES folders)
+set_property(TARGET tailrace_cuda APPEND PROPERTY INSTALL_RPATH ${folders})
